@@ -1,0 +1,41 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// Basis is what every Diff needs besides its own package's resources. Each
+// package's Observed embeds it. A test that writes one by hand needs only Owner.
+type Basis struct {
+	Owner  scope.Owner
+	Region string
+	// Now is when the reads began.
+	Now time.Time
+	// Window is how long reads may lag a write. Zero means five minutes.
+	Window time.Duration
+	// Status is the stored status, merged with the Service's recent writes.
+	Status scope.Status
+	// References are the resources of other packages that the spec points at.
+	References []Reference
+}
+
+// Reference is what a [scope.Ref] resolves to.
+type Reference struct {
+	// Kind is "vpc", "subnet", "security-group", "instance" or "nat-addresses".
+	Kind string
+	// Name is the logical name, if the resource has one.
+	Name string
+	// ID is empty while the resource does not exist.
+	ID string
+	// VPC is the ID of the VPC that holds the resource.
+	VPC string
+	// Zone is the availability zone of a subnet or an instance.
+	Zone string
+	// CIDRs are the resource's address ranges, of both families.
+	CIDRs []string
+	// Incomplete marks a resource that is still coming up: more ranges are to
+	// come, or an instance is not running.
+	Incomplete bool
+}

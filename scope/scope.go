@@ -1,0 +1,86 @@
+// Package scope says whose resources a pass works on, and where its status is kept.
+//
+// AWS is the record and the status is a cache: a pass still reaches the right
+// end when the status is lost, stale or cannot be saved. Use [NewMemory] in
+// tests and short scripts, [NewFile] in commands, or implement [Scope] over
+// your own store and check it with package scopetest.
+package scope
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"unicode/utf8"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+)
+
+// Scope ties a pass to an owner and to that owner's stored status. A pass
+// never calls its methods concurrently. The interface will not gain methods.
+type Scope interface {
+	// Owner returns the same owner every time.
+	Owner() Owner
+	// Load returns the last status saved, or a zero Status if there is none.
+	Load(ctx context.Context) (Status, error)
+	// Save replaces the stored status.
+	Save(ctx context.Context, status Status) error
+}
+
+// Owner is the identity that resources are tagged with and found by.
+type Owner struct {
+	// Namespace separates owners of the same name. Empty means "default".
+	Namespace string `json:"namespace,omitempty"`
+	// Name is required.
+	Name string `json:"name"`
+	// ID separates namesakes, such as those of two management clusters. It must
+	// survive a move, so a Kubernetes UID will not do.
+	ID string `json:"id,omitempty"`
+	// Part names a share of the owner's resources that has its own writer and
+	// its own status, such as one machine of a cluster.
+	Part string `json:"part,omitempty"`
+}
+
+// Canonical returns the owner with its default filled in, so that equal owners compare equal.
+func (o Owner) Canonical() Owner {
+	o.Namespace = cmp.Or(o.Namespace, "default")
+	return o
+}
+
+// Validate reports whether the owner can identify resources.
+func (o Owner) Validate() error {
+	invalid := func(field, cause string) error {
+		return &awserrors.Error{Kind: awserrors.Invalid, Field: field, Err: errors.New(cause)}
+	}
+	switch {
+	case o.Name == "":
+		return invalid("owner.name", "is required")
+	case !utf8.ValidString(o.Namespace + "/" + o.Name + "/" + o.ID + "/" + o.Part):
+		return invalid("owner", "is not valid UTF-8")
+	}
+	return nil
+}
+
+// String describes the owner for people, as "namespace/name (id …, part …)".
+func (o Owner) String() string {
+	name := o.Canonical().Namespace + "/" + o.Name
+	switch {
+	case o.ID != "" && o.Part != "":
+		return name + " (id " + o.ID + ", part " + o.Part + ")"
+	case o.ID != "":
+		return name + " (id " + o.ID + ")"
+	case o.Part != "":
+		return name + " (part " + o.Part + ")"
+	}
+	return name
+}
+
+// Ref points at a resource. Set exactly one field.
+type Ref struct {
+	// Name is the logical name of one of the owner's resources, in any part.
+	Name string `json:"name,omitempty"`
+	// ID is the AWS ID of anyone's resource.
+	ID string `json:"id,omitempty"`
+}
+
+// String returns whichever field is set.
+func (r Ref) String() string { return cmp.Or(r.Name, r.ID) }
