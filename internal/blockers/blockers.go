@@ -1,0 +1,171 @@
+// Package blockers finds out why AWS refuses a delete: something that is on
+// its way out, which is worth waiting for, or something that will stay.
+package blockers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/tags"
+)
+
+// holder is something that keeps a resource from being deleted.
+type holder struct {
+	kind, id, description string
+	leaving               bool
+}
+
+func (h holder) String() string {
+	if h.description == "" {
+		return h.kind + " " + h.id
+	}
+	return fmt.Sprintf("%s %s (%q)", h.kind, h.id, h.description)
+}
+
+type finder func(ctx context.Context, run *engine.Run) ([]holder, error)
+
+// OfGroup is for the error of deleting a security group. Like its siblings it
+// turns a dependency violation into a wait, or into blocked errors that name
+// each holder, and returns any other error as it is.
+func OfGroup(ctx context.Context, run *engine.Run, id string, err error) error {
+	return explain(ctx, run, err, interfaces("group-id", id, false),
+		groups("ip-permission.group-id", id), groups("egress.ip-permission.group-id", id))
+}
+
+// OfSubnet is for the error of deleting a subnet.
+func OfSubnet(ctx context.Context, run *engine.Run, id string, err error) error {
+	return explain(ctx, run, err, interfaces("subnet-id", id, false))
+}
+
+// OfGateway is for the error of detaching an internet gateway.
+func OfGateway(ctx context.Context, run *engine.Run, vpcID string, err error) error {
+	return explain(ctx, run, err, interfaces("vpc-id", vpcID, true))
+}
+
+// OfVPC is for the error of deleting a VPC.
+func OfVPC(ctx context.Context, run *engine.Run, id string, err error) error {
+	return explain(ctx, run, err, append(contents(id), interfaces("vpc-id", id, false))...)
+}
+
+// InVPC returns blocked errors for what would stop the delete of a VPC later,
+// so that a person learns of all the blockers at once.
+func InVPC(ctx context.Context, run *engine.Run, id string) error {
+	holders, _ := find(ctx, run, contents(id)) // Only a courtesy: the delete of the VPC will tell.
+	return blocked(kind.VPC+" "+kind.VPCName, holders)
+}
+
+func explain(ctx context.Context, run *engine.Run, refusal error, finders ...finder) error {
+	if !awsapi.HasCode(refusal, "DependencyViolation", "InvalidGroup.InUse") {
+		return refusal
+	}
+	holders, err := find(ctx, run, finders)
+	if err != nil {
+		return err
+	}
+	switch err := blocked("", holders); {
+	case err != nil:
+		return err
+	case len(holders) > 0:
+		return engine.Wait("is held by %s, which is on its way out", holders[0])
+	case run.Stalled():
+		return &awserrors.Error{Kind: awserrors.Blocked, Code: awsapi.Code(refusal), Err: refusal}
+	}
+	return engine.Wait("is still in use, by something that reads do not show")
+}
+
+func find(ctx context.Context, run *engine.Run, finders []finder) ([]holder, error) {
+	found := make([][]holder, len(finders))
+	err := flight.Each(finders, func(i int, find finder) (err error) {
+		found[i], err = find(ctx, run)
+		return err
+	})
+	return slices.Concat(found...), err
+}
+
+func blocked(resource string, holders []holder) error {
+	var all []error
+	named := map[string]bool{}
+	for _, h := range holders {
+		if !h.leaving && !named[h.id] {
+			named[h.id] = true
+			all = append(all, &awserrors.Error{Kind: awserrors.Blocked, Resource: resource, Err: fmt.Errorf("is blocked by %s", h)})
+		}
+	}
+	return errors.Join(all...)
+}
+
+// listed describes a resource of a listing. It is leaving if this Service has
+// just deleted it, or if a delete of the whole owner will find it.
+func listed(run *engine.Run, kind string, id, description *string, list []types.Tag) holder {
+	all := tags.FromEC2(list)
+	h := holder{kind: kind, id: aws.ToString(id), description: aws.ToString(description)}
+	if description == nil {
+		h.description = all["Name"]
+	}
+	h.leaving = run.Deleted(h.id) || run.Spanning && run.Identity.Owns(all)
+	return h
+}
+
+// listing returns a finder for what a filter matches and describe accepts.
+func listing[T any](
+	list func(awsapi.Clients, context.Context, ...types.Filter) ([]T, error), filter, value string,
+	describe func(*engine.Run, T) (holder, bool),
+) finder {
+	return func(ctx context.Context, run *engine.Run) ([]holder, error) {
+		items, err := list(run.Clients, ctx, awsapi.Filter(filter, value))
+		var holders []holder
+		for _, item := range items {
+			if h, ok := describe(run, item); ok {
+				holders = append(holders, h)
+			}
+		}
+		return holders, err
+	}
+}
+
+func groups(filter, value string) finder {
+	return listing(awsapi.Clients.Groups, filter, value, func(run *engine.Run, g types.SecurityGroup) (holder, bool) {
+		h := listed(run, kind.SecurityGroup, g.GroupId, g.Description, g.Tags)
+		// A rule of ours that was just revoked may still be listed.
+		h.leaving = h.leaving || filter != "vpc-id" && run.WroteRecently(h.id)
+		return h, h.id != value && (filter != "vpc-id" || aws.ToString(g.GroupName) != "default")
+	})
+}
+
+// contents finds what is in a VPC and does not go with it, network interfaces aside.
+func contents(vpcID string) []finder {
+	// The network's own delete finds these, even if a lagging read hid them this time.
+	ofNetwork := func(run *engine.Run, kind string, id, description *string, list []types.Tag) holder {
+		h := listed(run, kind, id, description, list)
+		h.leaving = h.leaving || run.Selects(tags.FromEC2(list))
+		return h
+	}
+	return []finder{
+		groups("vpc-id", vpcID),
+		listing(awsapi.Clients.Subnets, "vpc-id", vpcID, func(run *engine.Run, s types.Subnet) (holder, bool) {
+			return ofNetwork(run, kind.Subnet, s.SubnetId, nil, s.Tags), true
+		}),
+		listing(awsapi.Clients.RouteTables, "vpc-id", vpcID, func(run *engine.Run, t types.RouteTable) (holder, bool) {
+			main := slices.ContainsFunc(t.Associations, func(a types.RouteTableAssociation) bool { return aws.ToBool(a.Main) })
+			return ofNetwork(run, kind.RouteTable, t.RouteTableId, nil, t.Tags), !main
+		}),
+		listing(awsapi.Clients.InternetGateways, "attachment.vpc-id", vpcID, func(run *engine.Run, g types.InternetGateway) (holder, bool) {
+			return ofNetwork(run, kind.InternetGateway, g.InternetGatewayId, nil, g.Tags), true
+		}),
+		listing(awsapi.Clients.Endpoints, "vpc-id", vpcID, func(run *engine.Run, e types.VpcEndpoint) (holder, bool) {
+			h := ofNetwork(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
+			h.leaving = h.leaving || ending(string(e.State))
+			return h, true
+		}),
+	}
+}

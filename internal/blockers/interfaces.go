@@ -1,0 +1,136 @@
+package blockers
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/naming"
+)
+
+// Only its description tells which managed resource an interface belongs to.
+var (
+	natDescription      = regexp.MustCompile(`^Interface for NAT Gateway (nat-\w+)$`)
+	endpointDescription = regexp.MustCompile(`^VPC Endpoint Interface (vpce-\w+)$`)
+	balancerDescription = regexp.MustCompile(`^ELB (?:net|app|gwy)/([\w-]+)/\w+$`)
+	classicDescription  = regexp.MustCompile(`^ELB ([\w-]+)$`)
+)
+
+// maxInterfaces bounds the look-ups for one refusal.
+const maxInterfaces = 50
+
+// interfaces finds the users of the network interfaces that a filter matches.
+func interfaces(filter, value string, publicOnly bool) finder {
+	return func(ctx context.Context, run *engine.Run) ([]holder, error) {
+		found, err := run.Interfaces(ctx, awsapi.Filter(filter, value))
+		if err != nil {
+			return nil, err
+		}
+		found = slices.DeleteFunc(found, func(eni types.NetworkInterface) bool { return publicOnly && eni.Association == nil })
+		slices.SortFunc(found, func(a, b types.NetworkInterface) int {
+			return strings.Compare(aws.ToString(a.NetworkInterfaceId), aws.ToString(b.NetworkInterfaceId))
+		})
+		holders := make([]holder, min(len(found), maxInterfaces))
+		err = flight.Each(found[:len(holders)], func(i int, eni types.NetworkInterface) error {
+			users, err := userOf(ctx, run, eni)
+			holders[i] = listed(run, kind.Interface, eni.NetworkInterfaceId, eni.Description, eni.TagSet)
+			switch {
+			case err != nil:
+				return err
+			case users == nil: // It stands alone.
+			case len(users) == 0 || users[0].leaving:
+				holders[i].leaving = true
+			default:
+				holders[i] = users[0]
+			}
+			return nil
+		})
+		return holders, err
+	}
+}
+
+// userOf returns nil for an interface that belongs to nothing known, an empty
+// list if what it belongs to is gone, and that resource otherwise.
+func userOf(ctx context.Context, run *engine.Run, eni types.NetworkInterface) (users []holder, err error) {
+	description := aws.ToString(eni.Description)
+	if eni.Attachment != nil && strings.HasPrefix(aws.ToString(eni.Attachment.InstanceId), "i-") {
+		users, err = instance(*eni.Attachment.InstanceId)(ctx, run)
+	} else if match := natDescription.FindStringSubmatch(description); match != nil {
+		users, err = natGateway(match[1])(ctx, run)
+	} else if match := endpointDescription.FindStringSubmatch(description); match != nil {
+		users, err = endpoint(aws.ToString(eni.VpcId), match[1])(ctx, run)
+	} else if match := balancerDescription.FindStringSubmatch(description); match != nil {
+		users, err = balancer(ctx, run, match[1])
+	} else if match := classicDescription.FindStringSubmatch(description); match != nil {
+		users, err = classicBalancer(ctx, run, match[1])
+	} else {
+		return nil, nil
+	}
+	if awsapi.NotFound(err) {
+		err = nil
+	}
+	return append([]holder{}, users...), err
+}
+
+func ending(state string) bool {
+	return slices.Contains([]string{"shutting-down", "terminated", "deleting", "deleted", "failed"}, strings.ToLower(state))
+}
+
+func instance(id string) finder {
+	return listing(awsapi.Clients.Reservations, "instance-id", id, func(run *engine.Run, r types.Reservation) (holder, bool) {
+		for _, i := range r.Instances {
+			if h := listed(run, kind.Instance, i.InstanceId, nil, i.Tags); h.id == id {
+				h.leaving = h.leaving || i.State != nil && ending(string(i.State.Name))
+				return h, true
+			}
+		}
+		return holder{}, false
+	})
+}
+
+func natGateway(id string) finder {
+	return listing(awsapi.Clients.NATGateways, "nat-gateway-id", id, func(run *engine.Run, n types.NatGateway) (holder, bool) {
+		h := listed(run, kind.NATGateway, n.NatGatewayId, nil, n.Tags)
+		h.leaving = h.leaving || ending(string(n.State))
+		return h, h.id == id
+	})
+}
+
+func endpoint(vpcID, id string) finder {
+	return listing(awsapi.Clients.Endpoints, "vpc-id", vpcID, func(run *engine.Run, e types.VpcEndpoint) (holder, bool) {
+		h := listed(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
+		h.leaving = h.leaving || ending(string(e.State))
+		return h, h.id == id
+	})
+}
+
+func balancer(ctx context.Context, run *engine.Run, name string) ([]holder, error) {
+	out, err := run.ELBV2.DescribeLoadBalancers(ctx, &elbv2.DescribeLoadBalancersInput{Names: []string{name}})
+	if err != nil || len(out.LoadBalancers) == 0 {
+		return nil, err
+	}
+	return balancerHolder(run, aws.ToString(out.LoadBalancers[0].LoadBalancerArn), name), nil
+}
+
+func classicBalancer(ctx context.Context, run *engine.Run, name string) ([]holder, error) {
+	out, err := run.ELB.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerNames: []string{name}})
+	if err != nil || len(out.LoadBalancerDescriptions) == 0 {
+		return nil, err
+	}
+	return balancerHolder(run, name, name), nil
+}
+
+func balancerHolder(run *engine.Run, id, name string) []holder {
+	leaving := run.Deleted(id) || run.Spanning && naming.Matcher(run.Basis.Owner)(name)
+	return []holder{{kind: kind.LoadBalancer, id: id, description: name, leaving: leaving}}
+}

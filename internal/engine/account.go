@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// The status records where its resources are. Elsewhere they would all look
+// absent: a pass would build them a second time, or "delete" nothing.
+const (
+	accountName = "aws"
+	attrRegion  = "region"
+)
+
+func (r *Reader) recordedAccount() scope.Resource {
+	return r.records[recordKey{kind.Account, accountName}]
+}
+
+func (r *Reader) checkRegion() error {
+	if recorded := r.recordedAccount().Attributes[attrRegion]; recorded != "" && recorded != r.Basis.Region {
+		return awserrors.Conflict.Errorf("the status is of region %q, but the config is for %q", recorded, r.Basis.Region)
+	}
+	return nil
+}
+
+func (r *Reader) checkAccount() error {
+	if recorded, seen := r.recordedAccount().ID, r.seenAccount(); recorded != "" && seen != "" && recorded != seen {
+		return awserrors.Conflict.Errorf("the status is of account %q, but the credentials are for %q", recorded, seen)
+	}
+	return nil
+}
+
+// confirmAccount asks for the account when no reply has shown it, which is just
+// what the wrong account looks like. The call needs no permission.
+func (r *Reader) confirmAccount(ctx context.Context) error {
+	if r.recordedAccount().ID == "" || r.seenAccount() != "" {
+		return nil
+	}
+	identity, err := r.STS.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	if err != nil {
+		return awserrors.Classify(err)
+	}
+	r.SawAccount(aws.ToString(identity.Account))
+	return r.checkAccount()
+}
+
+// stampAccount adds the region and account to records, unless there are no others.
+func (r *Reader) stampAccount(records map[recordKey]scope.Resource) {
+	key := recordKey{kind.Account, accountName}
+	if delete(records, key); len(records) > 0 {
+		records[key] = scope.Resource{
+			Kind: key.kind, Name: key.name, ID: cmp.Or(r.recordedAccount().ID, r.seenAccount()),
+			Attributes: Attributes(attrRegion, r.Basis.Region),
+		}
+	}
+}

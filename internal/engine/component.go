@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// Spec is a public package's spec.
+type Spec interface{ Validate() error }
+
+// Component is a public package as the engine sees it. It has no state.
+type Component[S Spec, Observed any] interface {
+	Deleter
+	// Observe reads what Diff needs, for a valid spec. It copies the reader's
+	// Basis into the result, and adds the references that the spec makes.
+	Observe(ctx context.Context, r *Reader, spec S) (Observed, error)
+	// Basis returns the basis that an observation embeds.
+	Basis(observed Observed) plan.Basis
+	// Diff decides, for a valid spec. It is pure and changes neither argument.
+	// It takes the basis from d, which in a shared pass knows more.
+	Diff(d *Draft, spec S, observed Observed)
+}
+
+// Deleter is the part of a [Component] that needs no spec.
+type Deleter interface {
+	// Kinds are the kinds of the status entries that the component writes.
+	Kinds() []string
+	// Survey reads all that the owner has, and returns the decision to delete it.
+	Survey(ctx context.Context, r *Reader) (Decision, error)
+}
+
+// Decision is a pure function of reads that are already made.
+type Decision func(*Draft)
+
+// Marker, embedded in a Service, lets another package of the library reach
+// that Service's component without making it public. See [ComponentOf].
+type Marker[C any] struct{}
+
+func (Marker[C]) component() (c C) { return c }
+
+// ComponentOf returns the component of a Service that embeds a [Marker].
+func ComponentOf[C any](service interface{ component() C }) C { return service.component() }
+
+// Job describes a pass.
+type Job struct {
+	// Invalid is the fault, if any, in the caller's arguments.
+	Invalid error
+	// Kinds are the kinds of the status entries that the pass writes.
+	Kinds []string
+	// Deleting marks a pass that is ready only when nothing is left.
+	Deleting bool
+	// Spanning widens the pass from the owner's part to all its parts.
+	Spanning bool
+	// Read makes the pass's reads.
+	Read func(ctx context.Context, r *Reader) (Decision, error)
+}
+
+// Reconciling returns the job that makes AWS match spec.
+func Reconciling[S Spec, Observed any](c Component[S, Observed], spec S) Job {
+	return Job{Invalid: spec.Validate(), Kinds: c.Kinds(), Read: func(ctx context.Context, r *Reader) (Decision, error) {
+		observed, err := c.Observe(ctx, r, spec)
+		return func(d *Draft) {
+			d.Learn(c.Basis(observed).References)
+			c.Diff(d, spec, observed)
+		}, err
+	}}
+}
+
+// Deleting returns the job that deletes all that a component finds.
+func Deleting(c Deleter) Job { return Job{Kinds: c.Kinds(), Deleting: true, Read: c.Survey} }
+
+// Observe is a Service's Observe.
+func Observe[S Spec, Observed any](ctx context.Context, rt *Runtime, sc scope.Scope, c Component[S, Observed], spec S) (Observed, error) {
+	var observed, zero Observed
+	p := pass{runtime: rt, scope: sc, job: Job{Invalid: spec.Validate(), Kinds: c.Kinds()}}
+	p.job.Read = func(ctx context.Context, r *Reader) (_ Decision, err error) {
+		observed, err = c.Observe(ctx, r, spec)
+		return nil, err
+	}
+	if _, err := p.read(ctx); err != nil {
+		return zero, err
+	}
+	return observed, nil
+}
+
+// Diff is a package's Diff.
+func Diff[S Spec, Observed any](c Component[S, Observed], spec S, observed Observed) (plan.Plan, error) {
+	if err := spec.Validate(); err != nil {
+		return plan.Plan{}, err
+	}
+	d := newDraft(c.Basis(observed), Job{Kinds: c.Kinds()})
+	c.Diff(d, spec, observed)
+	return d.finish()
+}

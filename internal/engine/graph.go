@@ -1,0 +1,54 @@
+package engine
+
+import "github.com/awsinfra/awsinfra/plan"
+
+// maxRunning bounds the steps, and so the connections, in flight at once.
+const maxRunning = 32
+
+// walk calls run for each step once all that its After names is done, side by
+// side where it can. run reports whether the step is done. What is held is
+// never done, and one step's failure stops only the steps that wait for it.
+func walk(steps []Step, holds []Hold, run func(i int) (done bool)) {
+	open := make(map[plan.Key]int, len(steps)) // Steps and holds with the key that are not done.
+	for _, hold := range holds {
+		open[hold.Key]++
+	}
+	waiters := map[plan.Key][]int{}
+	blockers := make([]int, len(steps))
+	var ready []int
+	for i := range steps {
+		open[steps[i].Key()]++
+		for _, key := range steps[i].After {
+			waiters[key] = append(waiters[key], i)
+		}
+		if blockers[i] = len(steps[i].After); blockers[i] == 0 {
+			ready = append(ready, i)
+		}
+	}
+
+	type report struct {
+		step int
+		done bool
+	}
+	reports := make(chan report)
+	for running := 0; running > 0 || len(ready) > 0; running-- {
+		for ; running < maxRunning && len(ready) > 0; running++ {
+			i := ready[0]
+			ready = ready[1:]
+			go func() { reports <- report{i, run(i)} }()
+		}
+		finished := <-reports
+		if !finished.done {
+			continue
+		}
+		key := steps[finished.step].Key()
+		if open[key]--; open[key] > 0 {
+			continue
+		}
+		for _, i := range waiters[key] {
+			if blockers[i]--; blockers[i] == 0 {
+				ready = append(ready, i)
+			}
+		}
+	}
+}

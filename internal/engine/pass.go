@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// lastSaveTimeout bounds the save that ends a pass, which outlives the pass's
+// context so that an interrupted pass still records what it made.
+const lastSaveTimeout = 10 * time.Second
+
+type pass struct {
+	runtime *Runtime
+	scope   scope.Scope
+	job     Job
+
+	loaded scope.Status
+	reader *Reader
+}
+
+// Plan reads and decides, and neither writes nor saves.
+func (rt *Runtime) Plan(ctx context.Context, sc scope.Scope, job Job) (plan.Plan, error) {
+	p := pass{runtime: rt, scope: sc, job: job}
+	_, planned, err := p.decide(ctx)
+	return planned, err
+}
+
+// Run makes one pass: it reads, decides, carries out the plan and saves.
+func (rt *Runtime) Run(ctx context.Context, sc scope.Scope, job Job) (plan.Result, error) {
+	p := pass{runtime: rt, scope: sc, job: job}
+	if err := p.validate(); err != nil {
+		return plan.Result{}, err
+	}
+	owner := sc.Owner().Canonical()
+	release, err := rt.memory.takeTurn(ctx, owner)
+	if err != nil {
+		return plan.Result{RequeueAfter: retryAfterFailure}, err
+	}
+	defer release()
+
+	d, planned, err := p.decide(ctx)
+	if d == nil {
+		return plan.Result{Status: p.loaded, RequeueAfter: requeueAfterFailure(err)}, err
+	}
+	l := newLedger(sc, p.loaded, d.records)
+	l.stamp = p.reader.stampAccount
+	maps.Copy(l.touched, p.reader.recent.touched)
+	outcomes := execute(ctx, p.reader, l, d)
+	t := tallyOf(d, planned, outcomes)
+	t.failures = append([]error{err}, t.failures...)
+	if t.unfinished && ctx.Err() != nil {
+		t.failures = append(t.failures, ctx.Err())
+	}
+	err = errors.Join(t.failures...)
+	t.result.Ready = err == nil && !t.unfinished && len(t.result.Waits) == 0
+
+	t.result.Status = p.closeLedger(ctx, l, t.result.Ready)
+	err = errors.Join(err, l.saveErr)
+	recent := p.remember(l, t)
+	rt.memory.store(owner, recent, rt.settings.Window)
+	t.result.RequeueAfter = t.requeueAfter(err, recent.stalledSince)
+
+	logr.FromContextOrDiscard(ctx).V(1).Info("Finished a pass", "owner", owner.String(),
+		"changes", len(t.result.Changes), "waits", len(t.result.Waits), "ready", t.result.Ready)
+	return t.result, err
+}
+
+func (p *pass) validate() error {
+	if p.scope == nil {
+		return check.Invalid("scope", "is nil")
+	}
+	var noRegion error
+	if p.runtime.config.Region == "" {
+		noRegion = check.Invalid("region", "the AWS config has none")
+	}
+	return errors.Join(p.scope.Owner().Validate(), noRegion, p.job.Invalid)
+}
+
+// read loads the status and makes the job's reads.
+func (p *pass) read(ctx context.Context) (Decision, error) {
+	if err := p.validate(); err != nil {
+		return nil, err
+	}
+	loaded, err := p.scope.Load(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("the status could not be loaded: %w", err)
+	}
+	p.loaded = loaded
+	if loaded.Version > scope.Version {
+		return nil, awserrors.Conflict.Errorf("the status has format version %d and this release reads up to %d; upgrade", loaded.Version, scope.Version)
+	}
+	p.reader = p.newReader()
+	if err := p.reader.checkRegion(); err != nil {
+		return nil, err
+	}
+	decision, err := p.job.Read(ctx, p.reader)
+	if err != nil {
+		return nil, awserrors.Classify(err)
+	}
+	return decision, p.reader.checkAccount()
+}
+
+func (p *pass) newReader() *Reader {
+	rt, owner, now := p.runtime, p.scope.Owner().Canonical(), time.Now()
+	r := &Reader{
+		Clients: rt.Clients, Identity: tags.Identify(owner), Spanning: p.job.Spanning,
+		runtime: rt, records: indexRecords(p.loaded), recent: rt.memory.recall(owner, now, rt.settings.Window),
+		reads: new(flight.Cache[sharedKey, any]), account: new(atomic.Pointer[string]),
+	}
+	r.recent.mergeInto(r.records, p.job.Kinds)
+	r.Basis = plan.Basis{Owner: owner, Region: rt.config.Region, Now: now, Window: rt.settings.Window, Status: statusOf(r.records)}
+	return r
+}
+
+// decide returns a nil draft if nothing may be written.
+func (p *pass) decide(ctx context.Context) (*Draft, plan.Plan, error) {
+	decision, err := p.read(ctx)
+	if err != nil {
+		return nil, plan.Plan{}, err
+	}
+	d := newDraft(p.reader.Basis, p.job)
+	decision(d)
+	planned, err := d.finish()
+	if p.job.Deleting || !planned.Settled() || err != nil {
+		if err := p.reader.confirmAccount(ctx); err != nil {
+			return nil, plan.Plan{}, err
+		}
+	}
+	if d.Refused() {
+		return nil, planned, err
+	}
+	return d, planned, err
+}
+
+// closeLedger saves the status that the pass leaves, if that differs from the stored one.
+func (p *pass) closeLedger(ctx context.Context, l *ledger, ready bool) scope.Status {
+	if len(p.job.Kinds) == 0 {
+		return p.loaded
+	}
+	p.reader.stampAccount(l.records)
+	if account := p.reader.recordedAccount(); len(l.records) == 0 && account.Kind != "" && !ready {
+		l.records[keyOf(account)] = account // A delete must end where it began.
+	}
+	status := statusOf(l.records)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSaveTimeout)
+	defer cancel()
+	l.save(ctx, status)
+	return status
+}
+
+// remember returns what the Service knows of the owner after the pass.
+func (p *pass) remember(l *ledger, t tally) recollection {
+	now, window := time.Now(), p.runtime.settings.Window
+	retention := window
+	if l.doubt {
+		retention = max(window, unsavedRetention)
+	}
+	recent := p.reader.recent.withRecords(l.records, p.job.Kinds, window, retention)
+	recent.touched = l.touched
+	if t.wrote {
+		recent.lastWrite = now
+	}
+	switch {
+	case t.result.Ready:
+		recent.stalledSince = time.Time{}
+	case len(t.result.Changes) > 0, recent.stalledSince.IsZero():
+		recent.stalledSince = now
+	}
+	return recent
+}

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// Reader is what a component reads with. It is safe for concurrent use.
+type Reader struct {
+	awsapi.Clients
+	// Basis has no references yet.
+	Basis    plan.Basis
+	Identity tags.Identity
+	// Spanning reports that the pass covers all the owner's parts.
+	Spanning bool
+
+	runtime *Runtime
+	records map[recordKey]scope.Resource
+	recent  recollection
+	reads   *flight.Cache[sharedKey, any]
+	account *atomic.Pointer[string]
+}
+
+type sharedKey struct{ owner, read string }
+
+// Once makes the read named key at most once in a pass, however many
+// components ask for it. Callers must not modify the result.
+func Once[T any](ctx context.Context, r *Reader, key string, read func(context.Context) (T, error)) (T, error) {
+	value, err := r.reads.Get(ctx, sharedKey{r.Identity.Owner, key}, func(ctx context.Context) (any, error) { return read(ctx) })
+	result, _ := value.(T)
+	return result, err
+}
+
+// Shared returns a reader for which [Once] may reuse a recent read of any of
+// the owner's parts, so that a fleet costs what one machine does. It reports
+// false, and returns r, where reads must be fresh: for an owner without a part,
+// and for a part that wrote too recently for a shared read to show it.
+func (r *Reader) Shared() (*Reader, bool) {
+	maxAge := r.runtime.settings.MaxReadAge
+	if r.Identity.Part == "" || maxAge <= 0 || time.Since(r.recent.lastWrite) <= maxAge {
+		return r, false
+	}
+	shared := *r
+	shared.reads = &r.runtime.shared
+	return &shared, true
+}
+
+// Selects reports whether tags mark a resource that this pass may change.
+func (r *Reader) Selects(all map[string]string) bool {
+	return r.Identity.Manages(all) || r.Spanning && r.Identity.Owns(all)
+}
+
+// Recorded returns the status entry of a resource.
+func (r *Reader) Recorded(kind, name string) (scope.Resource, bool) {
+	record, ok := r.records[recordKey{kind, name}]
+	return record, ok
+}
+
+// Deleted reports whether this Service deleted the resource so recently that
+// reads may still show it.
+func (r *Reader) Deleted(id string) bool {
+	return r.recent.touched[id].deleted
+}
+
+// SawAccount notes the account that a reply gave for one of the owner's resources.
+func (r *Reader) SawAccount(id string) {
+	if id != "" && r.account.Load() == nil {
+		r.account.Store(&id)
+	}
+}
+
+func (r *Reader) seenAccount() string {
+	if id := r.account.Load(); id != nil {
+		return *id
+	}
+	return ""
+}

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"cmp"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/throttle"
+)
+
+const (
+	defaultWindow     = 5 * time.Minute
+	defaultMaxReadAge = 10 * time.Second
+	maxSharedReads    = 1024
+)
+
+// Settings are what the public packages' options set.
+type Settings struct {
+	// Window is how long reads may lag a write. It is the default unless positive.
+	Window time.Duration
+	// Limiter paces calls. Nil means one of the Service's own.
+	Limiter *throttle.Limiter
+	// MaxReadAge bounds the age of reads shared among an owner's parts. Sharing
+	// is off unless it is positive.
+	MaxReadAge time.Duration
+}
+
+// Runtime is all that a Service keeps between passes.
+type Runtime struct {
+	// Clients may be replaced before the first pass, by mocks.
+	Clients awsapi.Clients
+
+	config   aws.Config
+	settings Settings
+	memory   memory
+	shared   flight.Cache[sharedKey, any]
+	locals   sync.Map
+}
+
+// New returns the runtime of a new Service.
+func New[Option ~func(*Settings)](cfg aws.Config, opts []Option) *Runtime {
+	settings := Settings{MaxReadAge: defaultMaxReadAge}
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&settings)
+		}
+	}
+	settings.Window = windowOrDefault(settings.Window)
+	if settings.Limiter == nil {
+		settings.Limiter = throttle.New()
+	}
+	cfg = awsapi.Paced(cfg, settings.Limiter)
+	return &Runtime{
+		Clients:  awsapi.NewClients(cfg),
+		config:   cfg,
+		settings: settings,
+		shared:   flight.Cache[sharedKey, any]{MaxAge: settings.MaxReadAge, MaxEntries: maxSharedReads},
+	}
+}
+
+func windowOrDefault(window time.Duration) time.Duration {
+	return cmp.Or(max(window, 0), defaultWindow)
+}
+
+// Local returns the Service's one value of type T, such as a cache, and builds
+// it on first use from a config whose calls are paced.
+func Local[T any](r *Reader, build func(aws.Config) T) T {
+	key := reflect.TypeFor[T]()
+	value, ok := r.runtime.locals.Load(key)
+	if !ok {
+		value, _ = r.runtime.locals.LoadOrStore(key, build(r.runtime.config))
+	}
+	local, _ := value.(T)
+	return local
+}

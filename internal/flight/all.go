@@ -1,0 +1,42 @@
+package flight
+
+import (
+	"errors"
+	"slices"
+	"sync"
+)
+
+// maxParallel keeps a long list of reads from opening a connection each.
+const maxParallel = 32
+
+// All runs reads side by side and joins their errors, in order and without
+// repeats, since reads that share a call share its failure.
+func All(reads ...func() error) error {
+	return Each(reads, func(_ int, read func() error) error { return read() })
+}
+
+// Each is [All] for one read of each item.
+func Each[T any](items []T, read func(i int, item T) error) error {
+	if len(items) == 1 {
+		return read(0, items[0])
+	}
+	errs := make([]error, len(items))
+	slots := make(chan struct{}, maxParallel)
+	var wg sync.WaitGroup
+	for i, item := range items {
+		slots <- struct{}{}
+		wg.Go(func() {
+			defer func() { <-slots }()
+			errs[i] = read(i, item)
+		})
+	}
+	wg.Wait()
+	seen := map[string]bool{}
+	return errors.Join(slices.DeleteFunc(errs, func(err error) bool {
+		if err == nil || seen[err.Error()] {
+			return true
+		}
+		seen[err.Error()] = true
+		return false
+	})...)
+}

@@ -1,0 +1,158 @@
+package inventory
+
+import (
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// Wanted lists the references that a spec makes.
+type Wanted struct {
+	VPCs    []scope.Ref
+	Subnets []scope.Ref
+	Groups  []scope.Ref
+	// NATAddresses asks for the reference of kind [kind.NATAddresses]. It is
+	// missing while the owner has no NAT gateway.
+	NATAddresses bool
+}
+
+// References reads what is wanted, side by side. A name that is not found is
+// left out, as it may yet be created; an ID that is not found is a conflict.
+func References(ctx context.Context, r *engine.Reader, wanted Wanted) ([]plan.Reference, error) {
+	var vpcs, subnets, groups, nat []plan.Reference
+	err := flight.All(
+		func() (err error) {
+			vpcs, err = resolve(ctx, r, VPCs(r), "vpc-id", wanted.VPCs, VPCReference)
+			return err
+		},
+		func() (err error) {
+			subnets, err = resolve(ctx, r, Subnets(r), "subnet-id", wanted.Subnets, subnetReference)
+			return err
+		},
+		func() (err error) {
+			groups, err = resolve(ctx, r, Groups(r), "group-id", wanted.Groups, groupReference)
+			return err
+		},
+		func() (err error) {
+			if wanted.NATAddresses {
+				nat, err = natAddresses(ctx, r)
+			}
+			return err
+		},
+	)
+	return slices.Concat(vpcs, subnets, groups, nat), err
+}
+
+// Missing is the error for a resource that a spec names by ID and AWS does not
+// show. It is not permanent, since another tool may have only just made it.
+func Missing(r *engine.Reader, kind, id string) error {
+	return awserrors.Conflict.Errorf("%s %s is not in this account in %s", kind, id, r.Basis.Region)
+}
+
+func resolve[T any](
+	ctx context.Context, r *engine.Reader, source Source[T], idFilter string, refs []scope.Ref, convert func(Item[T]) plan.Reference,
+) ([]plan.Reference, error) {
+	names := map[string]bool{}
+	var ids []string
+	for _, ref := range refs {
+		if ref.ID != "" {
+			ids = append(ids, ref.ID)
+		} else if ref.Name != "" {
+			names[ref.Name] = true
+		}
+	}
+	var named, byID []plan.Reference
+	err := flight.All(
+		func() error {
+			if len(names) == 0 {
+				return nil
+			}
+			items, err := source.Owned(ctx, r)
+			for _, item := range items {
+				if names[item.Name] {
+					named = append(named, convert(item))
+				}
+			}
+			return err
+		},
+		func() error {
+			items, err := source.Matching(ctx, r, idFilter, ids...)
+			if err != nil {
+				return err
+			}
+			for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+				i := slices.IndexFunc(items, func(item Item[T]) bool { return item.ID == id })
+				if i < 0 {
+					return Missing(r, source.Kind, id)
+				}
+				byID = append(byID, convert(items[i]))
+			}
+			return nil
+		},
+	)
+	return append(named, byID...), err
+}
+
+// VPCReference lists a VPC's associated ranges, the primary first and IPv6 last.
+func VPCReference(vpc Item[types.Vpc]) plan.Reference {
+	ref := plan.Reference{Kind: kind.VPC, Name: vpc.Name, ID: vpc.ID, VPC: vpc.ID}
+	add := func(cidr *string, state *types.VpcCidrBlockState) {
+		switch {
+		case state == nil:
+		case state.State == types.VpcCidrBlockStateCodeAssociating:
+			ref.Incomplete = true
+		case state.State == types.VpcCidrBlockStateCodeAssociated && cidr != nil && !slices.Contains(ref.CIDRs, *cidr):
+			ref.CIDRs = append(ref.CIDRs, *cidr)
+		}
+	}
+	add(vpc.AWS.CidrBlock, &types.VpcCidrBlockState{State: types.VpcCidrBlockStateCodeAssociated})
+	for _, block := range vpc.AWS.CidrBlockAssociationSet {
+		add(block.CidrBlock, block.CidrBlockState)
+	}
+	for _, block := range vpc.AWS.Ipv6CidrBlockAssociationSet {
+		add(block.Ipv6CidrBlock, block.Ipv6CidrBlockState)
+	}
+	return ref
+}
+
+func subnetReference(subnet Item[types.Subnet]) plan.Reference {
+	return plan.Reference{
+		Kind: kind.Subnet, Name: subnet.Name, ID: subnet.ID,
+		VPC: aws.ToString(subnet.AWS.VpcId), Zone: aws.ToString(subnet.AWS.AvailabilityZone),
+	}
+}
+
+func groupReference(group Item[types.SecurityGroup]) plan.Reference {
+	return plan.Reference{Kind: kind.SecurityGroup, Name: group.Name, ID: group.ID, VPC: aws.ToString(group.AWS.VpcId)}
+}
+
+func natAddresses(ctx context.Context, r *engine.Reader) ([]plan.Reference, error) {
+	gateways, err := NATGateways(r).Owned(ctx, r)
+	ref := plan.Reference{Kind: kind.NATAddresses, Name: kind.NATAddressesName, ID: kind.NATAddressesName}
+	for _, gateway := range gateways {
+		if state := gateway.AWS.State; state != types.NatGatewayStatePending && state != types.NatGatewayStateAvailable {
+			continue
+		}
+		for _, address := range gateway.AWS.NatGatewayAddresses {
+			if ip := aws.ToString(address.PublicIp); ip != "" {
+				ref.CIDRs = append(ref.CIDRs, ip+"/32")
+			} else {
+				ref.Incomplete = true
+			}
+		}
+	}
+	if len(ref.CIDRs) == 0 {
+		return nil, err
+	}
+	slices.Sort(ref.CIDRs)
+	return []plan.Reference{ref}, err
+}

@@ -1,0 +1,41 @@
+// Package kind names the kinds of resource. The names are stored in statuses
+// and shown in plans, so they never change.
+package kind
+
+// Kinds that have an entry in a status.
+const (
+	Account           = "account"
+	VPC               = "vpc"
+	Subnet            = "subnet"
+	InternetGateway   = "internet-gateway"
+	EgressOnlyGateway = "egress-only-gateway"
+	ElasticIP         = "elastic-ip"
+	NATGateway        = "nat-gateway"
+	RouteTable        = "route-table"
+	Endpoint          = "vpc-endpoint"
+	SecurityGroup     = "security-group"
+	LoadBalancer      = "load-balancer"
+	TargetGroup       = "target-group"
+	Instance          = "instance"
+)
+
+// Kinds that appear only in plans and references.
+const (
+	VPCRange          = "vpc-cidr"
+	GatewayAttachment = "gateway-attachment"
+	Route             = "route"
+	RouteAssociation  = "route-table-association"
+	Rule              = "security-group-rule"
+	Listener          = "listener"
+	Target            = "target"
+	Interface         = "network-interface"
+	NATAddresses      = "nat-addresses"
+)
+
+// Logical names of what an owner has only one of.
+const (
+	// VPCName names the owner's VPC.
+	VPCName = "main"
+	// NATAddressesName names the reference that lists the owner's NAT addresses.
+	NATAddressesName = "main"
+)

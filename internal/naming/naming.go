@@ -1,0 +1,73 @@
+// Package naming derives AWS names and client tokens. Any process derives the
+// same ones, and they are stored in AWS, so the results never change.
+package naming
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/hex"
+	"strconv"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+const (
+	ownerHashLength = 8
+	nameHashLength  = 6
+	suffixLength    = len("-") + ownerHashLength + nameHashLength
+)
+
+// Sum hashes a list of strings so that no two lists collide by concatenation.
+func Sum(parts ...string) [sha256.Size]byte {
+	text := make([]byte, 0, 256)
+	for _, part := range parts {
+		text = append(strconv.AppendInt(text, int64(len(part)), 10), ':')
+		text = append(text, part...)
+	}
+	return sha256.Sum256(text)
+}
+
+// Token returns a 64-character client token for one of the owner's resources.
+// The facts tell apart resources of the same name, such as by their parent.
+func Token(owner scope.Owner, kind, name string, facts ...string) string {
+	owner = owner.Canonical()
+	sum := Sum(append([]string{owner.Namespace, owner.Name, owner.ID, owner.Part, kind, name}, facts...)...)
+	return hex.EncodeToString(sum[:])
+}
+
+// Name returns an AWS name of at most limit letters, digits and hyphens: a
+// readable stem, a hash of the owner, and a hash of name and facts. It ignores
+// the owner's part, so that any part can find the resource.
+func Name(owner scope.Owner, name string, limit int, facts ...string) string {
+	stem := legal(owner.Name + "-" + name)
+	if stem == "" || strings.HasPrefix(stem+"-", "sg-") || strings.HasPrefix(stem+"-", "internal-") {
+		stem = "x" + stem // AWS reserves these beginnings.
+	}
+	stem = strings.TrimRight(stem[:min(len(stem), limit-suffixLength)], "-")
+	return stem + "-" + ownerHash(owner) + short(nameHashLength, append([]string{name}, facts...)...)
+}
+
+// Matcher returns a test of whether [Name] could have made a name for owner.
+// It narrows a listing; only tags prove ownership.
+func Matcher(owner scope.Owner) func(awsName string) bool {
+	mark := "-" + ownerHash(owner)
+	return func(awsName string) bool {
+		return len(awsName) > suffixLength && strings.HasPrefix(awsName[len(awsName)-suffixLength:], mark)
+	}
+}
+
+func ownerHash(owner scope.Owner) string {
+	return short(ownerHashLength, owner.Canonical().Namespace, owner.Name, owner.ID)
+}
+
+func short(length int, parts ...string) string {
+	sum := Sum(parts...)
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10])[:length])
+}
+
+func legal(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	}), "-")
+}

@@ -1,0 +1,147 @@
+// Package tags encodes ownership in tags and compares tags. The encodings are
+// stored in AWS, so they never change.
+package tags
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// The library's own tag keys.
+const (
+	Prefix = "awsinfra:"
+	// OwnerKey holds the owner's namespace, name and ID.
+	OwnerKey = Prefix + "owner"
+	// PartKey holds the owner's part, if any.
+	PartKey = Prefix + "part"
+	// NameKey holds the logical name.
+	NameKey = Prefix + "name"
+	// KeysKey holds a digest of the spec's tag keys, so that a key dropped from
+	// the spec can be told from another tool's without a status.
+	KeysKey = Prefix + "keys"
+)
+
+// maxValue is the longest filter value, one less than the longest tag value.
+const maxValue = 255
+
+// Identity is an owner as its tags spell it.
+type Identity struct {
+	// Owner is the value of the tag [OwnerKey].
+	Owner string
+	// Part is the value of the tag [PartKey], or empty.
+	Part string
+
+	display string
+}
+
+// Identify spells an owner for tags.
+func Identify(owner scope.Owner) Identity {
+	fields := []string{owner.Canonical().Namespace, owner.Name}
+	if owner.ID != "" {
+		fields = append(fields, owner.ID)
+	}
+	id := Identity{Owner: encode(fields...)}
+	if owner.Part != "" {
+		id.Part = encode(owner.Part)
+	}
+	if plain(owner.Name) {
+		id.display = owner.Name + "-"
+	}
+	return id
+}
+
+// encode keeps fields readable where that is unambiguous and legal in the tags
+// and filters of every service, and hashes them otherwise.
+func encode(fields ...string) string {
+	joined := strings.Join(fields, "/")
+	if len(joined) <= maxValue && plain(strings.Join(fields, "")) {
+		return joined
+	}
+	sum := naming.Sum(fields...)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+func plain(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '-' && r != '_'
+	})
+}
+
+// Owns reports whether tags mark a resource of this owner, in any part.
+func (id Identity) Owns(tags map[string]string) bool { return tags[OwnerKey] == id.Owner }
+
+// Manages reports whether tags mark a resource of exactly this owner and part.
+func (id Identity) Manages(tags map[string]string) bool {
+	return id.Owns(tags) && tags[PartKey] == id.Part
+}
+
+// Marks returns the ownership tags alone, for a resource with this logical name.
+func (id Identity) Marks(name string) map[string]string {
+	marks := map[string]string{OwnerKey: id.Owner, NameKey: name}
+	if id.Part != "" {
+		marks[PartKey] = id.Part
+	}
+	return marks
+}
+
+// For returns all the tags of a resource: a default Name, the spec's tags with
+// later layers winning, their digest, and the ownership tags.
+func (id Identity) For(name string, layers ...map[string]string) map[string]string {
+	display := name
+	if !strings.HasPrefix(name, id.display) {
+		display = id.display + name
+	}
+	all := map[string]string{"Name": display[:min(len(display), maxValue)]}
+	for _, layer := range layers {
+		maps.Copy(all, layer)
+	}
+	all[KeysKey] = string(DigestOf(slices.Collect(maps.Keys(all))...))
+	maps.Copy(all, id.Marks(name))
+	return all
+}
+
+// Merge returns the union of layers, later ones winning, or nil if it is empty.
+func Merge(layers ...map[string]string) map[string]string {
+	merged := map[string]string{}
+	for _, layer := range layers {
+		maps.Copy(merged, layer)
+	}
+	if len(merged) == 0 {
+		return nil
+	}
+	return merged
+}
+
+// Digest is a set of strings as sorted five-character hashes, so that one tag
+// value holds 51 of them.
+type Digest string
+
+const hashLength = 5
+
+// DigestOf returns the digest of items.
+func DigestOf(items ...string) Digest {
+	hashes := make([]string, len(items))
+	for i, item := range items {
+		sum := naming.Sum(item)
+		hashes[i] = base64.RawURLEncoding.EncodeToString(sum[:4])[:hashLength]
+	}
+	slices.Sort(hashes)
+	return Digest(strings.Join(slices.Compact(hashes), ""))
+}
+
+// Has reports whether item is in the digest.
+func (d Digest) Has(item string) bool {
+	hash := DigestOf(item)
+	for ; len(d) >= hashLength; d = d[hashLength:] {
+		if d[:hashLength] == hash {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,36 @@
+package tags
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/awsinfra/awsinfra/internal/check"
+)
+
+// maxFromSpec leaves room, under AWS's limit of 50, for Name and the library's own tags.
+const maxFromSpec = 43
+
+// Validate checks a spec's tags. Inherited tags count towards the limit only.
+func Validate(p check.Path, own map[string]string, inherited ...map[string]string) {
+	if len(own) == 0 {
+		return
+	}
+	if n := len(Merge(Merge(inherited...), own)); n > maxFromSpec {
+		p.Errorf("gives a resource %d tags; the most is %d", n, maxFromSpec)
+	}
+	for _, key := range slices.Sorted(maps.Keys(own)) {
+		switch value := own[key]; {
+		case reserved(key):
+			p.Key(key).Errorf("keys that start with %q or %q are reserved", Prefix, "aws:")
+		case strings.TrimSpace(key) == "" || utf8.RuneCountInString(key) > 128:
+			p.Key(key).Errorf("a key needs 1 to 128 characters")
+		case utf8.RuneCountInString(value) > 256:
+			p.Key(key).Errorf("a value has at most 256 characters")
+		case !utf8.ValidString(key) || !utf8.ValidString(value) || strings.ContainsFunc(key+value, unicode.IsControl):
+			p.Key(key).Errorf("a tag must be UTF-8 text without control characters")
+		}
+	}
+}
