@@ -1,0 +1,139 @@
+package mototest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+)
+
+func balancerCorrections(bare *elbv2.Client) []correction {
+	// moto forgets the addresses that a balancer was given, by ARN and subnet.
+	addresses := map[[2]string]types.LoadBalancerAddress{}
+
+	return []correction{
+		// A repeated create makes a second balancer of the same name, and the
+		// scheme has no default.
+		around(func(ctx context.Context, in *elbv2.CreateLoadBalancerInput, send func() (*elbv2.CreateLoadBalancerOutput, error)) (*elbv2.CreateLoadBalancerOutput, error) {
+			in.Scheme = cmp.Or(in.Scheme, types.LoadBalancerSchemeEnumInternetFacing)
+			in.Type = cmp.Or(in.Type, types.LoadBalancerTypeEnumApplication)
+			old, err := bare.DescribeLoadBalancers(ctx, &elbv2.DescribeLoadBalancersInput{Names: []string{*in.Name}})
+			switch {
+			case unlessNotFound(err) != nil:
+				return nil, err
+			case err != nil:
+				return send()
+			case old.LoadBalancers[0].Scheme != in.Scheme || old.LoadBalancers[0].Type != in.Type:
+				return nil, &types.DuplicateLoadBalancerNameException{}
+			}
+			return &elbv2.CreateLoadBalancerOutput{LoadBalancers: old.LoadBalancers}, nil
+		}),
+		after(func(_ context.Context, in *elbv2.CreateLoadBalancerInput, out *elbv2.CreateLoadBalancerOutput) error {
+			for _, m := range in.SubnetMappings {
+				if m.AllocationId != nil || m.PrivateIPv4Address != nil {
+					key := [2]string{*out.LoadBalancers[0].LoadBalancerArn, aws.ToString(m.SubnetId)}
+					addresses[key] = types.LoadBalancerAddress{AllocationId: m.AllocationId, PrivateIPv4Address: m.PrivateIPv4Address}
+				}
+			}
+			return nil
+		}),
+		after(func(_ context.Context, _ *elbv2.DescribeLoadBalancersInput, out *elbv2.DescribeLoadBalancersOutput) error {
+			for _, balancer := range out.LoadBalancers {
+				for i, zone := range balancer.AvailabilityZones {
+					if address, ok := addresses[[2]string{*balancer.LoadBalancerArn, aws.ToString(zone.SubnetId)}]; ok {
+						balancer.AvailabilityZones[i].LoadBalancerAddresses = []types.LoadBalancerAddress{address}
+					}
+				}
+			}
+			return nil
+		}),
+
+		// A repeated create makes a second listener on the same port.
+		around(func(ctx context.Context, in *elbv2.CreateListenerInput, send func() (*elbv2.CreateListenerOutput, error)) (*elbv2.CreateListenerOutput, error) {
+			old, err := bare.DescribeListeners(ctx, &elbv2.DescribeListenersInput{LoadBalancerArn: in.LoadBalancerArn})
+			if err != nil {
+				return nil, err
+			}
+			i := slices.IndexFunc(old.Listeners, func(l types.Listener) bool { return aws.ToInt32(l.Port) == aws.ToInt32(in.Port) })
+			switch {
+			case i < 0:
+				return send()
+			case old.Listeners[i].Protocol != in.Protocol:
+				return nil, &types.DuplicateListenerException{}
+			}
+			return &elbv2.CreateListenerOutput{Listeners: old.Listeners[i : i+1]}, nil
+		}),
+		// Listeners without TLS show a TLS policy.
+		after(func(_ context.Context, _ *elbv2.DescribeListenersInput, out *elbv2.DescribeListenersOutput) error {
+			for i, listener := range out.Listeners {
+				if listener.Protocol != types.ProtocolEnumTls && listener.Protocol != types.ProtocolEnumHttps {
+					out.Listeners[i].SslPolicy = nil
+				}
+			}
+			return nil
+		}),
+
+		// An identical repeat of a create is refused.
+		around(func(ctx context.Context, in *elbv2.CreateTargetGroupInput, send func() (*elbv2.CreateTargetGroupOutput, error)) (*elbv2.CreateTargetGroupOutput, error) {
+			old, err := bare.DescribeTargetGroups(ctx, &elbv2.DescribeTargetGroupsInput{Names: []string{*in.Name}})
+			if unlessNotFound(err) != nil {
+				return nil, err
+			}
+			if err == nil && sameTargetGroup(old.TargetGroups[0], in) {
+				return &elbv2.CreateTargetGroupOutput{TargetGroups: old.TargetGroups}, nil
+			}
+			return send()
+		}),
+		// A balancer without target groups is an error, and a group goes on
+		// naming a deleted balancer.
+		around(func(ctx context.Context, in *elbv2.DescribeTargetGroupsInput, send func() (*elbv2.DescribeTargetGroupsOutput, error)) (*elbv2.DescribeTargetGroupsOutput, error) {
+			out, err := send()
+			if in.LoadBalancerArn != nil && codeOf(err) == "TargetGroupNotFound" {
+				return &elbv2.DescribeTargetGroupsOutput{}, nil
+			}
+			if err != nil {
+				return nil, err
+			}
+			return out, keepLiveBalancers(ctx, bare, out.TargetGroups)
+		}),
+		// Deregistering an absent target is refused.
+		around(func(ctx context.Context, in *elbv2.DeregisterTargetsInput, send func() (*elbv2.DeregisterTargetsOutput, error)) (*elbv2.DeregisterTargetsOutput, error) {
+			health, err := bare.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: in.TargetGroupArn})
+			if err != nil {
+				return nil, err
+			}
+			in.Targets = slices.DeleteFunc(slices.Clone(in.Targets), func(target types.TargetDescription) bool {
+				return !slices.ContainsFunc(health.TargetHealthDescriptions, func(h types.TargetHealthDescription) bool {
+					return *h.Target.Id == *target.Id
+				})
+			})
+			if len(in.Targets) == 0 {
+				return &elbv2.DeregisterTargetsOutput{}, nil
+			}
+			return send()
+		}),
+	}
+}
+
+func sameTargetGroup(old types.TargetGroup, in *elbv2.CreateTargetGroupInput) bool {
+	return old.Protocol == in.Protocol && aws.ToInt32(old.Port) == aws.ToInt32(in.Port) && aws.ToString(old.VpcId) == aws.ToString(in.VpcId)
+}
+
+func keepLiveBalancers(ctx context.Context, bare *elbv2.Client, groups []types.TargetGroup) error {
+	live, err := bare.DescribeLoadBalancers(ctx, &elbv2.DescribeLoadBalancersInput{})
+	if err != nil {
+		return err
+	}
+	for i, group := range groups {
+		groups[i].LoadBalancerArns = nil
+		for _, balancer := range live.LoadBalancers {
+			if slices.Contains(group.LoadBalancerArns, *balancer.LoadBalancerArn) {
+				groups[i].LoadBalancerArns = append(groups[i].LoadBalancerArns, *balancer.LoadBalancerArn)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+// Package mototest runs tests against moto, an AWS emulator that shares nothing
+// with this module and so checks both the library and awstest.
+//
+// A test binary starts one server on loopback, when a test first asks for it.
+// Each test begins with an empty account, which its subtests share, so tests
+// that use moto cannot be parallel. Where moto differs from AWS in a way that
+// would make a correct client loop or hang, the clients that this package
+// configures correct it.
+//
+// Tests are skipped under -short and where moto_server is not installed. With
+// AWSINFRA_NO_SKIP=1, a missing moto_server is a failure.
+package mototest
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+)
+
+// DefaultRegion is the region of [Config].
+const DefaultRegion = "us-east-1"
+
+// shared is the test binary's server, and the test that has it.
+var shared struct {
+	sync.Mutex
+	inMain  bool
+	server  *server
+	holder  string
+	account *account
+}
+
+// Main runs the tests and then stops the server. TestMain must call it.
+func Main(m *testing.M) {
+	shared.inMain = true
+	m.Run()
+	if shared.server != nil {
+		shared.server.stop()
+	}
+}
+
+// Config returns a configuration whose clients talk to the test's account.
+func Config(t testing.TB) aws.Config {
+	t.Helper()
+	return ConfigIn(t, DefaultRegion)
+}
+
+// ConfigIn is [Config] for another region.
+func ConfigIn(t testing.TB, region string) aws.Config {
+	t.Helper()
+	return accountOf(t).config(region)
+}
+
+// TakeWrites returns the names of the calls that asked for a change, such as
+// "CreateVpc", since the test began or last took them. Failed calls count.
+func TakeWrites(t testing.TB) []string {
+	t.Helper()
+	return accountOf(t).takeWrites()
+}
+
+func accountOf(t testing.TB) *account {
+	t.Helper()
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.account != nil {
+		if !strings.HasPrefix(t.Name()+"/", shared.holder+"/") {
+			t.Fatalf("%s is using moto: tests that use it cannot be parallel", shared.holder)
+		}
+		return shared.account
+	}
+	if shared.server == nil {
+		shared.server = mustStart(t)
+	}
+	if err := shared.server.reset(t.Context()); err != nil {
+		t.Fatalf("reset moto: %v", err)
+	}
+	shared.holder, shared.account = t.Name(), newAccount(shared.server.url)
+	t.Cleanup(func() {
+		shared.Lock()
+		defer shared.Unlock()
+		shared.account = nil
+	})
+	return shared.account
+}
+
+func mustStart(t testing.TB) *server {
+	t.Helper()
+	if !shared.inMain {
+		t.Fatal("nothing would stop moto: call mototest.Main from TestMain")
+	}
+	if testing.Short() {
+		t.Skip("moto is too slow for -short")
+	}
+	program, err := exec.LookPath("moto_server")
+	if err != nil {
+		if os.Getenv("AWSINFRA_NO_SKIP") == "1" {
+			t.Fatalf("AWSINFRA_NO_SKIP is set: %v", err)
+		}
+		t.Skipf("install moto[server] to run this test: %v", err)
+	}
+	started, err := startServer(program)
+	if err != nil {
+		t.Fatalf("start moto: %v", err)
+	}
+	return started
+}
