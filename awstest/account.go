@@ -1,0 +1,127 @@
+package awstest
+
+import (
+	"fmt"
+	"hash/fnv"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/awsinfra/awsinfra/awstest/internal/store"
+)
+
+// account is the state behind a Cloud. Its methods are the simulated
+// operations, and run under the Cloud's lock, each in a transaction.
+type account struct {
+	settings
+	stock
+	db      *store.DB
+	pageCap int // of the current call
+	serial  uint64
+
+	tables           []anyTable
+	vpcs             table[vpc, *vpc]
+	subnets          table[subnet, *subnet]
+	internetGateways table[gateway, *gateway]
+	egressGateways   table[gateway, *gateway]
+	addresses        table[address, *address]
+	natGateways      table[natGateway, *natGateway]
+	routeTables      table[routeTable, *routeTable]
+	endpoints        table[endpoint, *endpoint]
+	groups           table[group, *group]
+	interfaces       table[networkInterface, *networkInterface]
+
+	// Bookkeeping, which no call reports as a change.
+	tokens      *store.Table[tokenUse]
+	pools       *store.Table[addressPool] // by subnet
+	leases      *store.Table[struct{}]    // by subnet and private address
+	addressUses *store.Table[addressUse]  // by allocation
+	ruleGroups  map[string]string         // the group of each rule ever made
+}
+
+func newAccount(s settings) *account {
+	db := store.New(s.seed)
+	a := &account{
+		settings:    s,
+		stock:       newStock(s.region),
+		db:          db,
+		tokens:      store.NewTable[tokenUse](db),
+		pools:       store.NewTable[addressPool](db),
+		leases:      store.NewTable[struct{}](db),
+		addressUses: store.NewTable[addressUse](db),
+		ruleGroups:  map[string]string{},
+	}
+	a.vpcs.init(a, kindInfo{kind: KindVPC, prefix: "vpc", notFound: "InvalidVpcID.NotFound", idFilter: "vpc-id", shared: true})
+	a.subnets.init(a, kindInfo{kind: KindSubnet, prefix: "subnet", notFound: "InvalidSubnetID.NotFound", idFilter: "subnet-id", vpcFilter: "vpc-id", shared: true})
+	a.internetGateways.init(a, kindInfo{kind: KindInternetGateway, prefix: "igw", notFound: "InvalidInternetGatewayID.NotFound", idFilter: "internet-gateway-id", vpcFilter: "attachment.vpc-id", shared: true})
+	a.egressGateways.init(a, kindInfo{kind: KindEgressOnlyGateway, prefix: "eigw", notFound: "InvalidGatewayID.NotFound", maxPage: 255})
+	a.addresses.init(a, kindInfo{kind: KindAddress, prefix: "eipalloc", notFound: "InvalidAllocationID.NotFound", idFilter: "allocation-id"})
+	a.natGateways.init(a, kindInfo{kind: KindNATGateway, prefix: "nat", notFound: "NatGatewayNotFound", idFilter: "nat-gateway-id", vpcFilter: "vpc-id"})
+	a.routeTables.init(a, kindInfo{kind: KindRouteTable, prefix: "rtb", notFound: "InvalidRouteTableID.NotFound", idFilter: "route-table-id", vpcFilter: "vpc-id", maxPage: 100, shared: true})
+	a.endpoints.init(a, kindInfo{kind: KindEndpoint, prefix: "vpce", notFound: "InvalidVpcEndpointId.NotFound", idFilter: "vpc-endpoint-id", vpcFilter: "vpc-id"})
+	a.groups.init(a, kindInfo{kind: KindSecurityGroup, prefix: "sg", notFound: "InvalidGroup.NotFound", idFilter: "group-id", vpcFilter: "vpc-id"})
+	a.interfaces.init(a, kindInfo{kind: KindNetworkInterface, prefix: "eni", notFound: "InvalidNetworkInterfaceID.NotFound", idFilter: "network-interface-id", vpcFilter: "vpc-id"})
+	return a
+}
+
+// begin catches up with the clock and starts a transaction.
+func (a *account) begin(now time.Time, view store.View) {
+	a.db.Advance(now)
+	a.db.Begin(now, view)
+	a.pageCap = a.pageSize
+	if view == store.Exact {
+		a.pageCap = 0
+	}
+}
+
+// newHex returns 16 digits that are unique in the account and tell nothing of age.
+func (a *account) newHex() string {
+	a.serial++
+	return fmt.Sprintf("%016x", store.Mix(store.Mix(a.seed)+hash(a.accountID+a.region)+a.serial))
+}
+
+func (a *account) newID(prefix string) string { return prefix + "-0" + a.newHex() }
+
+func (a *account) newPublicIP() string {
+	a.serial++
+	n := a.serial
+	return netip.AddrFrom4([4]byte{54, byte(n >> 16), byte(n >> 8), byte(n)}).String()
+}
+
+// stockID returns an ID that depends on a name alone.
+func stockID(prefix, name string) string {
+	return fmt.Sprintf("%s-0%016x", prefix, store.Mix(hash(name)))
+}
+
+func hash(text string) uint64 {
+	h := fnv.New64a()
+	_, _ = h.Write([]byte(text)) // it cannot fail
+	return h.Sum64()
+}
+
+func (a *account) partition() string {
+	for _, p := range [...]struct{ prefix, partition string }{
+		{"us-gov-", "aws-us-gov"}, {"cn-", "aws-cn"}, {"eusc-", "aws-eusc"},
+		{"us-iso-", "aws-iso"}, {"us-isob-", "aws-iso-b"}, {"eu-isoe-", "aws-iso-e"}, {"us-isof-", "aws-iso-f"},
+	} {
+		if strings.HasPrefix(a.region, p.prefix) {
+			return p.partition
+		}
+	}
+	return "aws"
+}
+
+func (a *account) domain() string {
+	if a.partition() == "aws-cn" {
+		return "amazonaws.com.cn"
+	}
+	return "amazonaws.com"
+}
+
+func (a *account) arn(service, owner, resource string) string {
+	return "arn:" + a.partition() + ":" + service + ":" + a.region + ":" + owner + ":" + resource
+}
+
+func (a *account) globalARN(service, resource string) string {
+	return "arn:" + a.partition() + ":" + service + "::" + a.accountID + ":" + resource
+}

@@ -1,0 +1,210 @@
+package awstest
+
+import (
+	"cmp"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/awstest/internal/wildcard"
+)
+
+// values is what one filter asks for.
+type values = *wildcard.Set
+
+// filters maps the name of each filter of a Describe call to its test.
+type filters[T any] map[string]func(*T, values) bool
+
+// query is the part that EC2's Describe requests have in common.
+type query struct {
+	ids        []string
+	filters    []types.Filter
+	maxResults *int32
+	token      *string
+}
+
+// describe answers a query with one page of resources and the next token.
+func (t *table[T, P]) describe(q query, own filters[T]) ([]*T, *string, error) {
+	matches, err := compileFilters(q.filters, func(name string) func(*T, values) bool {
+		if test := own[name]; test != nil {
+			return test
+		}
+		if test := t.headerFilter(name); test != nil {
+			return func(v *T, want values) bool { return test(P(v).head(), want) }
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := q.checkPageSize(cmp.Or(t.maxPage, 1000)); err != nil {
+		return nil, nil, err
+	}
+	if len(q.ids) > 0 {
+		found, err := findAll(t.account, q.ids, t.find)
+		return keep(found, matches), nil, err
+	}
+	return paginate(t.account, t.SeenFrom, int(val(q.maxResults)), q.token, func(v *T) bool {
+		return matches(v) && t.visible(P(v).head())
+	})
+}
+
+func (t *table[T, P]) headerFilter(name string) func(*header, values) bool {
+	switch name {
+	case t.idFilter:
+		return func(h *header, want values) bool { return want.Has(h.id) }
+	case t.vpcFilter:
+		return func(h *header, want values) bool { return h.vpc != "" && want.Has(h.vpc) }
+	}
+	if test := tagFilter(name); test != nil {
+		return func(h *header, want values) bool { return test(h.tags, want) }
+	}
+	return nil
+}
+
+func tagFilter(name string) func(tags, values) bool {
+	if key, ok := strings.CutPrefix(name, "tag:"); ok {
+		return func(t tags, want values) bool {
+			value, ok := t[key]
+			return ok && want.Has(value)
+		}
+	}
+	if name != "tag-key" {
+		return nil
+	}
+	return func(t tags, want values) bool {
+		for key := range t {
+			if want.Has(key) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+func (f filters[T]) lookup(name string) func(*T, values) bool { return f[name] }
+
+// compileFilters returns a test for all of a request's filters together.
+func compileFilters[T any](request []types.Filter, lookup func(string) func(*T, values) bool) (func(*T) bool, error) {
+	tests := make([]func(*T, values) bool, len(request))
+	wanted := make([]values, len(request))
+	total := 0
+	for i, filter := range request {
+		name := val(filter.Name)
+		if tests[i] = lookup(name); name == "" || tests[i] == nil {
+			return nil, notSimulated("the filter %q on this call, and AWS may not have it", name)
+		}
+		if len(filter.Values) == 0 {
+			return nil, invalidValue("The filter '%s' has no values", name)
+		}
+		for _, value := range filter.Values {
+			if tooLong(value, 255) {
+				return nil, refuse("FilterLimitExceeded", "The maximum length for a filter value is 255 characters")
+			}
+		}
+		total += len(filter.Values)
+		wanted[i] = wildcard.Compile(filter.Values)
+	}
+	if len(request) > 50 || total > 200 {
+		return nil, refuse("FilterLimitExceeded", "A call may have at most 50 filters and 200 filter values")
+	}
+	return func(v *T) bool {
+		for i, test := range tests {
+			if !test(v, wanted[i]) {
+				return false
+			}
+		}
+		return true
+	}, nil
+}
+
+// anyOf reports whether a field of any item is wanted.
+func anyOf[T any](items []T, want values, field func(T) string) bool {
+	for _, item := range items {
+		if value := field(item); value != "" && want.Has(value) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasFlag(want values, flag bool) bool { return want.Has(strconv.FormatBool(flag)) }
+
+func (q query) checkPageSize(most int32) error {
+	switch {
+	case q.maxResults == nil:
+		return nil
+	case len(q.ids) > 0:
+		return invalidCombination("A list of IDs cannot be used with the parameter maxResults")
+	case *q.maxResults < 5 || *q.maxResults > most:
+		return invalidValue("Value (%d) for parameter maxResults is invalid. Expecting a value between 5 and %d.", *q.maxResults, most)
+	}
+	return nil
+}
+
+// findAll returns what each ID names, in no fixed order. One miss fails them all.
+func findAll[T any](a *account, ids []string, find func(string) (*T, error)) ([]*T, error) {
+	var found []*T
+	for _, id := range distinct(ids) {
+		v, err := find(id)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, v)
+	}
+	return shuffled(a, found), nil
+}
+
+// listing yields items and their positions, starting at a position.
+type listing[T any] func(from uint64) iter.Seq2[uint64, *T]
+
+func listingOf[T any](items []*T) listing[T] {
+	return func(from uint64) iter.Seq2[uint64, *T] {
+		return func(yield func(uint64, *T) bool) {
+			for i := from; i < uint64(len(items)); i++ {
+				if !yield(i, items[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// paginate returns a page of at most size items, where zero is no limit. A
+// token is the next position, marked if it came with an empty page.
+func paginate[T any](a *account, items listing[T], size int, token *string, wanted func(*T) bool) ([]*T, *string, error) {
+	const afterEmptyPage = "+"
+	position, followsEmpty := strings.CutSuffix(cmp.Or(val(token), "0"), afterEmptyPage)
+	from, err := strconv.ParseUint(position, 10, 64)
+	if err != nil {
+		return nil, nil, refuse("InvalidPaginationToken", "The token '%s' is invalid", val(token))
+	}
+	if a.pageCap > 0 {
+		if !followsEmpty && a.db.Random(1<<62)%4 == 0 {
+			return nil, ptr(position + afterEmptyPage), nil
+		}
+		size = min(cmp.Or(size, a.pageCap), a.pageCap)
+	}
+	var page []*T
+	for at, v := range items(from) {
+		if !wanted(v) {
+			continue
+		}
+		if size > 0 && len(page) == size {
+			return shuffled(a, page), ptr(strconv.FormatUint(at, 10)), nil
+		}
+		page = append(page, v)
+	}
+	return shuffled(a, page), nil, nil
+}
+
+// shuffled reorders items in place, since AWS promises no order.
+func shuffled[T any](a *account, items []T) []T {
+	for i := len(items) - 1; i > 0; i-- {
+		j := a.db.Random(1<<63+uint64(i)) % uint64(i+1)
+		items[i], items[j] = items[j], items[i]
+	}
+	return items
+}

@@ -1,0 +1,139 @@
+package awstest
+
+import (
+	"cmp"
+	"encoding/binary"
+	"net/netip"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+)
+
+// address is an Elastic IP.
+type address struct {
+	header
+	ip, borderGroup string
+}
+
+// addressUse ties an Elastic IP to a network interface.
+type addressUse struct{ id, networkInterface, privateIP string }
+
+func (e *address) report(a *account, config, generated facts) {
+	config["borderGroup"] = e.borderGroup
+	config.value("associated", a.addressUses.Get(e.id) != nil)
+	generated["publicIP"] = e.ip
+}
+
+func (a *account) allocateAddress(in *ec2.AllocateAddressInput) (*ec2.AllocateAddressOutput, error) {
+	if cmp.Or(in.Address, in.PublicIpv4Pool, in.IpamPoolId) != nil {
+		return nil, notSimulated("address pools")
+	}
+	tags, err := creationTags(in.TagSpecifications, types.ResourceTypeElasticIp)
+	if err != nil {
+		return nil, err
+	}
+	if a.addresses.full(a.quotas.Addresses) {
+		return nil, refuse("AddressLimitExceeded", "The maximum number of addresses has been reached.")
+	}
+	e := a.addresses.add(&address{header{tags: tags}, a.newPublicIP(), valOr(in.NetworkBorderGroup, a.region)})
+	return &ec2.AllocateAddressOutput{
+		AllocationId: ptr(e.id), PublicIp: ptr(e.ip), Domain: types.DomainTypeVpc,
+		NetworkBorderGroup: ptr(e.borderGroup), PublicIpv4Pool: ptr("amazon"),
+	}, nil
+}
+
+func (a *account) releaseAddress(in *ec2.ReleaseAddressInput) (*ec2.ReleaseAddressOutput, error) {
+	e, err := a.addresses.own(val(in.AllocationId))
+	if err != nil {
+		return nil, err
+	}
+	if a.addressUses.Get(e.id) != nil {
+		return nil, refuse("InvalidIPAddress.InUse", "Address %s is in use.", e.ip)
+	}
+	a.addresses.Delete(e.id)
+	return &ec2.ReleaseAddressOutput{}, nil
+}
+
+func (a *account) associateAddress(e *address, n *networkInterface) {
+	n.publicIP, n.allocation = e.ip, e.id
+	a.addressUses.Put(e.id, &addressUse{a.newID("eipassoc"), n.id, n.privateIP})
+}
+
+var addressFilters = filters[address]{
+	"domain":               func(_ *address, want values) bool { return want.Has("vpc") },
+	"network-border-group": func(e *address, want values) bool { return want.Has(e.borderGroup) },
+	"public-ip":            func(e *address, want values) bool { return want.Has(e.ip) },
+}
+
+func (a *account) describeAddresses(in *ec2.DescribeAddressesInput) (*ec2.DescribeAddressesOutput, error) {
+	a.pageCap = 0 // this call has no pages
+	q := query{ids: in.AllocationIds, filters: in.Filters}
+	for _, ip := range in.PublicIps {
+		e := a.addresses.first(func(e *address) bool { return e.ip == ip })
+		if e == nil {
+			return nil, refuse("InvalidAddress.NotFound", "Address '%s' not found.", ip)
+		}
+		q.ids = plus(q.ids, e.id)
+	}
+	found, _, err := a.addresses.describe(q, addressFilters)
+	return &ec2.DescribeAddressesOutput{Addresses: convert(found, func(e *address) types.Address {
+		use := val(a.addressUses.Seen(e.id))
+		return types.Address{
+			AllocationId: ptr(e.id), PublicIp: ptr(e.ip), Domain: types.DomainTypeVpc, Tags: e.tags.ec2(),
+			NetworkBorderGroup: ptr(e.borderGroup), PublicIpv4Pool: ptr("amazon"),
+			AssociationId: optional(use.id), NetworkInterfaceId: optional(use.networkInterface), PrivateIpAddress: optional(use.privateIP),
+		}
+	})}, err
+}
+
+// addressPool counts the private addresses of a subnet.
+type addressPool struct{ leased, next int }
+
+// AWS keeps a subnet's first four addresses and its last.
+const reservedFirst, reservedInAll = 4, 5
+
+func (s *subnet) size() int { return 1<<(32-s.cidr.Bits()) - reservedInAll }
+
+func (a *account) freeAddresses(s *subnet) int { return s.size() - val(a.pools.Get(s.id)).leased }
+
+// nthAddress returns the address that lies n after the start of a range.
+func nthAddress(cidr netip.Prefix, n uint32) netip.Addr {
+	bytes := cidr.Addr().AsSlice()
+	tail := bytes[len(bytes)-4:]
+	binary.BigEndian.PutUint32(tail, binary.BigEndian.Uint32(tail)+n)
+	addr, _ := netip.AddrFromSlice(bytes)
+	return addr
+}
+
+// lease takes the wanted private address of a subnet, or else any free one.
+func (a *account) lease(s *subnet, wanted string) (string, error) {
+	if a.freeAddresses(s) == 0 {
+		return "", refuse("InsufficientFreeAddressesInSubnet", "There are not enough free addresses in subnet '%s' to satisfy the request.", s.id)
+	}
+	usable := func(n int) netip.Addr { return nthAddress(s.cidr, uint32(reservedFirst+n)) }
+	taken := func(ip string) bool { return a.leases.Get(s.id+" "+ip) != nil }
+	if wanted != "" {
+		addr, err := netip.ParseAddr(wanted)
+		if err != nil || addr.Less(usable(0)) || !addr.Less(usable(s.size())) {
+			return "", invalidValue("Address %s does not fall within the subnet's usable address range", wanted)
+		}
+		if taken(wanted) {
+			return "", refuse("InvalidIPAddress.InUse", "Address %s is in use.", wanted)
+		}
+	}
+	pool := a.pools.Edit(s.id)
+	ip := wanted
+	for ip == "" || taken(ip) {
+		// From the top down, away from the addresses that people tend to fix.
+		ip = usable(s.size() - 1 - pool.next%s.size()).String()
+		pool.next++
+	}
+	pool.leased++
+	a.leases.Put(s.id+" "+ip, &struct{}{})
+	return ip, nil
+}
+
+func (a *account) endLease(subnetID, ip string) {
+	a.pools.Edit(subnetID).leased--
+	a.leases.Delete(subnetID + " " + ip)
+}

@@ -1,0 +1,223 @@
+package awstest
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+)
+
+const openEndpointPolicy = `{"Version":"2008-10-17","Statement":[{"Effect":"Allow","Principal":"*","Action":"*","Resource":"*"}]}`
+
+type endpoint struct {
+	header
+	kind                types.VpcEndpointType
+	service, policy     string
+	addressType         types.IpAddressType
+	privateDNS          bool
+	routeTables, groups []string
+	sites               sites
+}
+
+func (e *endpoint) report(_ *account, config, _ facts) {
+	config["type"], config["service"], config["policy"] = string(e.kind), e.service, e.policy
+	config["addressType"] = string(e.addressType)
+	config.value("privateDNS", e.privateDNS)
+	config.members("routeTable", e.routeTables)
+	config.members("subnet", e.sites.subnets())
+	config.members("group", e.groups)
+}
+
+func (a *account) createVpcEndpoint(in *ec2.CreateVpcEndpointInput) (*ec2.CreateVpcEndpointOutput, error) {
+	e, err := a.endpoints.once(in.ClientToken, in, func() (*endpoint, error) { return a.addEndpoint(in) })
+	if err != nil {
+		return nil, err
+	}
+	return &ec2.CreateVpcEndpointOutput{VpcEndpoint: ptr(a.endpointReply(e)), ClientToken: optional(val(in.ClientToken))}, nil
+}
+
+func (a *account) addEndpoint(in *ec2.CreateVpcEndpointInput) (*endpoint, error) {
+	tags, err := creationTags(in.TagSpecifications, types.ResourceTypeVpcEndpoint)
+	if err != nil {
+		return nil, err
+	}
+	v, err := a.vpcs.own(val(in.VpcId))
+	if err != nil {
+		return nil, err
+	}
+	e := a.endpoints.add(&endpoint{
+		header: header{vpc: v.id, state: "available", tags: tags},
+		kind:   cmp.Or(in.VpcEndpointType, types.VpcEndpointTypeGateway), service: val(in.ServiceName),
+		policy: openEndpointPolicy, addressType: types.IpAddressTypeIpv4,
+	})
+	if !strings.Contains(e.service, "."+a.region+".") {
+		return nil, refuse("InvalidServiceName", "The Vpc Endpoint Service '%s' does not exist", e.service)
+	}
+	change := &ec2.ModifyVpcEndpointInput{
+		AddRouteTableIds: in.RouteTableIds, AddSubnetIds: in.SubnetIds, AddSecurityGroupIds: in.SecurityGroupIds,
+		PolicyDocument: in.PolicyDocument, PrivateDnsEnabled: in.PrivateDnsEnabled, IpAddressType: in.IpAddressType,
+	}
+	switch e.kind {
+	case types.VpcEndpointTypeGateway:
+		if _, err := a.findPrefixList(stockID("pl", e.service)); err != nil {
+			return nil, refuse("InvalidParameter", "Endpoint type (Gateway) does not match available service types ([Interface]).")
+		}
+	case types.VpcEndpointTypeInterface:
+		e.state, e.privateDNS = "pending", true
+		a.endpoints.advance(e.id, a.timings.EndpointCreate, "available")
+		if len(in.SecurityGroupIds) == 0 {
+			e.groups = []string{v.defaultGroup}
+		}
+	default:
+		return nil, notSimulated("endpoints of type %s", e.kind)
+	}
+	return e, a.changeEndpoint(e, change)
+}
+
+func (a *account) modifyVpcEndpoint(in *ec2.ModifyVpcEndpointInput) (*ec2.ModifyVpcEndpointOutput, error) {
+	e, err := a.endpoints.change(val(in.VpcEndpointId))
+	if err != nil {
+		return nil, err
+	}
+	if e.state != "available" {
+		return nil, refuse("InvalidState", "Endpoint %s must be in state available, but is %s", e.id, e.state)
+	}
+	return &ec2.ModifyVpcEndpointOutput{Return: ptr(true)}, a.changeEndpoint(e, in)
+}
+
+func (a *account) changeEndpoint(e *endpoint, in *ec2.ModifyVpcEndpointInput) error {
+	e.policy = valOr(in.PolicyDocument, e.policy)
+	if val(in.ResetPolicy) {
+		e.policy = openEndpointPolicy
+	}
+	e.addressType = cmp.Or(in.IpAddressType, e.addressType)
+	e.privateDNS = valOr(in.PrivateDnsEnabled, e.privateDNS)
+	if e.kind == types.VpcEndpointTypeInterface {
+		if len(in.AddRouteTableIds) > 0 {
+			return refuse("InvalidParameter", "Route tables are only supported for Gateway type VPC Endpoints.")
+		}
+		return a.changeInterfaceEndpoint(e, in)
+	}
+	if e.privateDNS || len(in.AddSubnetIds)+len(in.AddSecurityGroupIds) > 0 {
+		return refuse("InvalidParameter", "Subnets, security groups and private DNS are only supported for Interface type VPC Endpoints.")
+	}
+	for _, id := range in.RemoveRouteTableIds {
+		if !slices.Contains(e.routeTables, id) {
+			return refuse("InvalidParameter", "The route table %s is not associated with the endpoint %s", id, e.id)
+		}
+		a.removeEndpointRoute(e, id)
+	}
+	for _, id := range in.AddRouteTableIds {
+		t, err := a.routeTables.change(id)
+		if err != nil {
+			return err
+		}
+		if t.vpc != e.vpc {
+			return differentNetworks(t.id, e.id)
+		}
+		if err := a.addRoute(t, route{stockID("pl", e.service), e.id}); err != nil {
+			return err
+		}
+		e.routeTables = distinct(plus(e.routeTables, id))
+	}
+	return nil
+}
+
+func (a *account) removeEndpointRoute(e *endpoint, tableID string) {
+	t := a.routeTables.Edit(tableID)
+	t.routes = keep(t.routes, func(r route) bool { return r.target != e.id })
+	e.routeTables = minus(e.routeTables, tableID)
+}
+
+func (a *account) changeInterfaceEndpoint(e *endpoint, in *ec2.ModifyVpcEndpointInput) error {
+	if e.privateDNS {
+		if v := a.vpcs.Get(e.vpc); !v.dnsSupport || !v.dnsHostnames {
+			return refuse("InvalidParameter", "Enabling private DNS requires both enableDnsSupport and enableDnsHostnames VPC attributes set to true for %s", v.id)
+		}
+		if a.endpoints.first(func(o *endpoint) bool {
+			return o.id != e.id && o.vpc == e.vpc && o.service == e.service && o.privateDNS && o.life == alive
+		}) != nil {
+			return refuse("InvalidParameter", "private-dns-enabled cannot be set because there is already a conflicting DNS domain for %s in the VPC %s", e.service, e.vpc)
+		}
+	}
+	e.groups = distinct(plus(minus(e.groups, in.RemoveSecurityGroupIds...), in.AddSecurityGroupIds...))
+	if len(e.groups) == 0 {
+		return refuse("InvalidParameter", "An interface endpoint must have at least one security group")
+	}
+	if err := a.checkGroups(e.groups, e.vpc); err != nil {
+		return err
+	}
+	subnets, err := findAll(a, plus(minus(e.sites.subnets(), in.RemoveSubnetIds...), in.AddSubnetIds...), a.subnets.find)
+	if err != nil {
+		return err
+	}
+	if sharesZone(subnets) {
+		return refuse("DuplicateSubnetsInSameZone", "Found another VPC endpoint subnet in the same availability zone")
+	}
+	for _, s := range subnets {
+		if s.vpc != e.vpc {
+			return differentNetworks(s.id, e.id)
+		}
+	}
+	e.sites, err = a.moveSites(e.sites, subnets, "vpc_endpoint", "VPC Endpoint Interface "+e.id, e.groups)
+	return err
+}
+
+func (a *account) deleteVpcEndpoints(in *ec2.DeleteVpcEndpointsInput) (*ec2.DeleteVpcEndpointsOutput, error) {
+	out := &ec2.DeleteVpcEndpointsOutput{}
+	for _, id := range in.VpcEndpointIds {
+		e, err := a.endpoints.change(id)
+		var refused *refusal
+		switch {
+		case errors.As(err, &refused):
+			out.Unsuccessful = append(out.Unsuccessful, types.UnsuccessfulItem{
+				ResourceId: ptr(id),
+				Error:      &types.UnsuccessfulItemError{Code: ptr("InvalidVpcEndpoint.NotFound"), Message: ptr(refused.message)},
+			})
+		case e.kind == types.VpcEndpointTypeGateway:
+			for _, tableID := range e.routeTables {
+				a.removeEndpointRoute(e, tableID)
+			}
+			a.endpoints.Delete(id)
+		case e.life == alive:
+			e.state, e.life = "deleting", dying
+			a.db.After(a.timings.EndpointDelete, func() {
+				a.vacate(e.sites)
+				a.endpoints.Delete(id)
+			})
+		}
+	}
+	return out, nil
+}
+
+var endpointFilters = filters[endpoint]{
+	"service-name":       func(e *endpoint, want values) bool { return want.Has(e.service) },
+	"vpc-endpoint-state": func(e *endpoint, want values) bool { return want.Has(e.state) },
+	"vpc-endpoint-type":  func(e *endpoint, want values) bool { return want.Has(string(e.kind)) },
+}
+
+func (a *account) describeVpcEndpoints(in *ec2.DescribeVpcEndpointsInput) (*ec2.DescribeVpcEndpointsOutput, error) {
+	page, next, err := a.endpoints.describe(query{in.VpcEndpointIds, in.Filters, in.MaxResults, in.NextToken}, endpointFilters)
+	return &ec2.DescribeVpcEndpointsOutput{VpcEndpoints: convert(page, a.endpointReply), NextToken: next}, err
+}
+
+func (a *account) endpointReply(e *endpoint) types.VpcEndpoint {
+	reply := types.VpcEndpoint{
+		VpcEndpointId: ptr(e.id), VpcId: ptr(e.vpc), OwnerId: ptr(e.owner), Tags: e.tags.ec2(), CreationTimestamp: ptr(e.created),
+		State:           types.State(e.state), // in lower case, unlike the SDK's constants
+		VpcEndpointType: e.kind, ServiceName: ptr(e.service), PolicyDocument: ptr(e.policy),
+		PrivateDnsEnabled: ptr(e.privateDNS), IpAddressType: e.addressType, RequesterManaged: ptr(false),
+		RouteTableIds: slices.Clone(e.routeTables), SubnetIds: e.sites.subnets(),
+		NetworkInterfaceIds: convert(e.sites, func(s site) string { return s.networkInterface }),
+		Groups: convert(a.groupIdentifiers(e.groups), func(g types.GroupIdentifier) types.SecurityGroupIdentifier {
+			return types.SecurityGroupIdentifier{GroupId: g.GroupId, GroupName: g.GroupName}
+		}),
+	}
+	if e.kind == types.VpcEndpointTypeInterface {
+		reply.DnsEntries = []types.DnsEntry{{DnsName: ptr(e.id + "." + a.region + ".vpce." + a.domain())}}
+	}
+	return reply
+}

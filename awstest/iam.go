@@ -1,0 +1,75 @@
+package awstest
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+)
+
+// AllowOnly refuses, from now on, every IAM action but those listed, such as
+// "ec2:CreateVpc". There are no wildcards. As on AWS, tags in a create call also
+// need ec2:CreateTags or elasticloadbalancing:AddTags, a launch with an instance
+// profile needs iam:PassRole, and sts:GetCallerIdentity is always allowed.
+func (c *Cloud) AllowOnly(actions ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.allowed = map[string]bool{"sts:GetCallerIdentity": true}
+	for _, action := range actions {
+		c.allowed[action] = true
+	}
+}
+
+// AllowAll undoes [Cloud.AllowOnly].
+func (c *Cloud) AllowAll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.allowed = nil
+}
+
+func (c *Cloud) authorize(call *Call) error {
+	if c.allowed == nil {
+		return nil
+	}
+	for _, action := range iamActions(call) {
+		if c.allowed[action] {
+			continue
+		}
+		const denial = "User: %s is not authorized to perform: %s because no identity-based policy allows the %[2]s action"
+		caller := c.account.callerARN()
+		switch call.Service {
+		case EC2:
+			return refuse("UnauthorizedOperation", "You are not authorized to perform this operation. "+denial, caller, action)
+		case SSM:
+			return refuse("AccessDeniedException", denial, caller, action)
+		default:
+			return refuse("AccessDenied", denial, caller, action)
+		}
+	}
+	return nil
+}
+
+// iamActions returns the permissions that a call needs.
+func iamActions(call *Call) []string {
+	has := func(field string) bool {
+		list := inputField(call.Input, field)
+		return list.Kind() == reflect.Slice && list.Len() > 0
+	}
+	if call.Service == ELB || call.Service == ELBv2 {
+		actions := []string{"elasticloadbalancing:" + call.Action}
+		if strings.HasPrefix(call.Action, "Create") && has("Tags") {
+			actions = append(actions, "elasticloadbalancing:AddTags")
+		}
+		return actions
+	}
+	actions := []string{string(call.Service) + ":" + call.Action}
+	if has("TagSpecifications") {
+		actions = append(actions, "ec2:CreateTags")
+	}
+	if launch, ok := call.Input.(*ec2.RunInstancesInput); ok && launch.IamInstanceProfile != nil {
+		actions = append(actions, "iam:PassRole")
+	}
+	return actions
+}
+
+func (a *account) callerARN() string { return a.globalARN("iam", "user/awstest") }

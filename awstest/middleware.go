@@ -1,0 +1,66 @@
+package awstest
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/aws/smithy-go/middleware"
+
+	"github.com/awsinfra/awsinfra/awstest/internal/deep"
+)
+
+// server answers one attempt with the SDK's typed output.
+type server func(context.Context, Call) (any, error)
+
+// install cuts a client's stack down to validation, tokens and retries, and
+// ends it at the server. Nothing is serialised, signed or sent.
+func (s server) install(stack *middleware.Stack) error {
+	retry, retries := stack.Finalize.Get("Retry")
+	stack.Serialize.Clear()
+	stack.Build.Clear()
+	stack.Finalize.Clear()
+	stack.Deserialize.Clear()
+	if retries {
+		if err := stack.Finalize.Add(retry, middleware.After); err != nil {
+			return err
+		}
+	}
+	e := &exchange{serve: s}
+	return errors.Join(stack.Serialize.Add(e, middleware.After), stack.Deserialize.Add(e, middleware.After))
+}
+
+// exchange carries one call's input past the retry loop to each attempt.
+type exchange struct {
+	serve server
+	input any
+}
+
+func (*exchange) ID() string { return "awstest" }
+
+func (e *exchange) HandleSerialize(ctx context.Context, in middleware.SerializeInput, next middleware.SerializeHandler) (middleware.SerializeOutput, middleware.Metadata, error) {
+	e.input = deep.Copy(in.Parameters)
+	return next.HandleSerialize(ctx, in)
+}
+
+func (e *exchange) HandleDeserialize(ctx context.Context, _ middleware.DeserializeInput, _ middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
+	action := middleware.GetOperationName(ctx)
+	result, err := e.serve(ctx, Call{
+		Service: serviceOf(middleware.GetServiceID(ctx)),
+		Action:  action,
+		Write:   !strings.HasPrefix(action, "Describe") && !strings.HasPrefix(action, "Get"),
+		Input:   e.input,
+	})
+	return middleware.DeserializeOutput{Result: result}, middleware.Metadata{}, err
+}
+
+func serviceOf(sdkID string) Service {
+	switch sdkID {
+	case "Elastic Load Balancing":
+		return ELB
+	case "Elastic Load Balancing v2":
+		return ELBv2
+	default:
+		return Service(strings.ToLower(sdkID))
+	}
+}

@@ -1,0 +1,116 @@
+package awstest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Kind is a type of resource.
+type Kind string
+
+// The kinds of resource. Rules, routes, listeners and targets are not among
+// them: they are in the Config of what holds them.
+const (
+	KindAddress             Kind = "address"
+	KindClassicLoadBalancer Kind = "classic-load-balancer"
+	KindEgressOnlyGateway   Kind = "egress-only-gateway"
+	KindEndpoint            Kind = "endpoint"
+	KindInstance            Kind = "instance"
+	KindInternetGateway     Kind = "internet-gateway"
+	KindLoadBalancer        Kind = "load-balancer"
+	KindNATGateway          Kind = "nat-gateway"
+	KindNetworkInterface    Kind = "network-interface"
+	KindRouteTable          Kind = "route-table"
+	KindSecurityGroup       Kind = "security-group"
+	KindSubnet              Kind = "subnet"
+	KindTargetGroup         Kind = "target-group"
+	KindVolume              Kind = "volume"
+	KindVPC                 Kind = "vpc"
+)
+
+// Resource is a snapshot of something that lives in the account.
+type Resource struct {
+	Kind Kind
+	// ID is the EC2 ID, the ARN of a load balancer or target group, or the name
+	// of a classic load balancer.
+	ID    string
+	VPC   string // the VPC that it is, is in, or is attached to
+	State string // as AWS spells it; empty for kinds that have none
+	Tags  map[string]string
+
+	// Config holds all that was configured. Each member of a set has its own
+	// key, such as "group sg-0123" or "ingress tcp 22-22 10.0.0.0/8", so two
+	// accounts that were built alike are equal once their IDs are replaced by
+	// names. Later versions may add keys.
+	Config map[string]string
+	// Generated holds what differs between such accounts, IDs aside: addresses,
+	// DNS names and client tokens.
+	Generated map[string]string
+}
+
+// Resources returns what truly lives in the account, whatever lags, sorted by
+// kind and ID. It leaves out stock, and what is terminated, deleted or failed.
+// If kinds are given, it returns only those.
+func (c *Cloud) Resources(kinds ...Kind) []Resource {
+	var found []Resource
+	c.with(func(a *account) {
+		for _, t := range a.tables {
+			if len(kinds) == 0 || slices.Contains(kinds, t.about().kind) {
+				found = t.appendResources(found)
+			}
+		}
+	})
+	slices.SortFunc(found, func(a, b Resource) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID))
+	})
+	return found
+}
+
+func (t *table[T, P]) appendResources(list []Resource) []Resource {
+	for v := range t.All() {
+		h := P(v).head()
+		if h.life == dead || !t.visible(h) {
+			continue
+		}
+		r := Resource{
+			Kind: t.kind, ID: h.id, VPC: h.vpc, State: h.state,
+			Tags: make(map[string]string, len(h.tags)), Config: map[string]string{}, Generated: map[string]string{},
+		}
+		maps.Copy(r.Tags, h.tags)
+		if h.owner != t.account.accountID {
+			r.Config["owner"] = h.owner
+		}
+		P(v).report(t.account, r.Config, r.Generated)
+		list = append(list, r)
+	}
+	return list
+}
+
+// facts is the Config or the Generated of a Resource.
+type facts map[string]string
+
+// text records a value, unless it is empty.
+func (f facts) text(key, value string) {
+	if value != "" {
+		f[key] = value
+	}
+}
+
+// value records a number or a flag.
+func (f facts) value(key string, v any) { f[key] = fmt.Sprint(v) }
+
+// members records each member of a set under its own key.
+func (f facts) members(name string, members []string) {
+	for _, member := range members {
+		f[name+" "+member] = ""
+	}
+}
+
+// entries records each entry of a map under its own key.
+func (f facts) entries(name string, entries map[string]string) {
+	for key, value := range entries {
+		f[name+" "+key] = value
+	}
+}

@@ -1,0 +1,176 @@
+package awstest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+)
+
+// stock is what a call can name but not create, and what is staged to go wrong.
+type stock struct {
+	zones         []*Zone
+	prefixLists   []*prefixList
+	foreignGroups map[string]string // the account of each
+	staged        map[string]bool   // the IDs of gateways and certificates
+	natFailures   []string
+}
+
+func newStock(region string) stock {
+	s := stock{foreignGroups: map[string]string{}, staged: map[string]bool{}}
+	for i, letter := range "abcd" {
+		// As in most accounts, names and IDs are in different orders.
+		id := fmt.Sprintf("%s-az%d", regionCode(region), (i+1)%4+1)
+		s.zones = append(s.zones, &Zone{Name: region + string(letter), ID: id, Type: standardZone})
+	}
+	for _, service := range []string{"s3", "dynamodb"} {
+		name := "com.amazonaws." + region + "." + service
+		s.prefixLists = append(s.prefixLists, &prefixList{PrefixList{Name: name, MaxEntries: 1}, stockID("pl", name), "AWS"})
+	}
+	return s
+}
+
+// regionCode shortens us-east-1 to use1.
+func regionCode(region string) string {
+	return strings.NewReplacer("-", "", "north", "n", "south", "s", "east", "e", "west", "w", "central", "c", "gov", "g").Replace(region)
+}
+
+const standardZone = "availability-zone"
+
+// Zone is a zone of the region. A Cloud starts with four standard ones, whose
+// names end in a to d.
+type Zone struct {
+	Name   string
+	ID     string // derived from Name if empty
+	Type   string // "availability-zone" if empty, "local-zone" or "wavelength-zone"
+	Parent string // the name of the standard zone behind one of another type
+}
+
+// AddZone adds a zone, opted in to, or replaces the one of that name.
+func (c *Cloud) AddZone(z Zone) {
+	c.with(func(a *account) {
+		z.Type = cmp.Or(z.Type, standardZone)
+		z.ID = cmp.Or(z.ID, regionCode(z.Name)+"-az1")
+		a.zones = append(minus(a.zones, a.zone(z.Name)), &z)
+	})
+}
+
+// zone returns the zone that has a name or an ID, or nil.
+func (s *stock) zone(nameOrID string) *Zone {
+	for _, z := range s.zones {
+		if z.Name == nameOrID || z.ID == nameOrID {
+			return z
+		}
+	}
+	return nil
+}
+
+func (z *Zone) optIn() string {
+	if z.Type == standardZone {
+		return "opt-in-not-required"
+	}
+	return "opted-in"
+}
+
+func (a *account) borderGroup(z *Zone) string {
+	if z.Type == standardZone {
+		return a.region
+	}
+	return strings.TrimRight(z.Name, "abcdef")
+}
+
+func (a *account) describeAvailabilityZones(in *ec2.DescribeAvailabilityZonesInput) (*ec2.DescribeAvailabilityZonesOutput, error) {
+	matches, err := compileFilters(in.Filters, filters[Zone]{
+		"opt-in-status": func(z *Zone, want values) bool { return want.Has(z.optIn()) },
+		"region-name":   func(_ *Zone, want values) bool { return want.Has(a.region) },
+		"state":         func(_ *Zone, want values) bool { return want.Has("available") },
+		"zone-id":       func(z *Zone, want values) bool { return want.Has(z.ID) },
+		"zone-name":     func(z *Zone, want values) bool { return want.Has(z.Name) },
+		"zone-type":     func(z *Zone, want values) bool { return want.Has(z.Type) },
+	}.lookup)
+	if err != nil {
+		return nil, err
+	}
+	named := plus(in.ZoneNames, in.ZoneIds...)
+	for _, name := range named {
+		if a.zone(name) == nil {
+			return nil, invalidValue("Invalid availability zone: [%s]", name)
+		}
+	}
+	found := keep(a.zones, func(z *Zone) bool {
+		return matches(z) && (len(named) == 0 || slices.Contains(named, z.Name) || slices.Contains(named, z.ID))
+	})
+	return &ec2.DescribeAvailabilityZonesOutput{AvailabilityZones: convert(shuffled(a, found), func(z *Zone) types.AvailabilityZone {
+		return types.AvailabilityZone{
+			ZoneName: ptr(z.Name), ZoneId: ptr(z.ID), ZoneType: ptr(z.Type), ParentZoneName: optional(z.Parent),
+			RegionName: ptr(a.region), GroupName: ptr(a.borderGroup(z)), NetworkBorderGroup: ptr(a.borderGroup(z)),
+			State: types.AvailabilityZoneStateAvailable, OptInStatus: types.AvailabilityZoneOptInStatus(z.optIn()),
+		}
+	})}, nil
+}
+
+// PrefixList is a managed prefix list. A Cloud starts with AWS's own for S3 and
+// DynamoDB.
+type PrefixList struct {
+	Name       string
+	IPv6       bool
+	MaxEntries int // how many rules it counts as; one if zero
+}
+
+type prefixList struct {
+	PrefixList
+	id, owner string
+}
+
+// AddPrefixList adds a prefix list of the account's, and returns its ID.
+func (c *Cloud) AddPrefixList(list PrefixList) (id string) {
+	c.with(func(a *account) {
+		id, list.MaxEntries = a.newID("pl"), max(list.MaxEntries, 1)
+		a.prefixLists = append(a.prefixLists, &prefixList{list, id, a.accountID})
+	})
+	return id
+}
+
+func (s *stock) findPrefixList(id string) (*prefixList, error) {
+	for _, list := range s.prefixLists {
+		if list.id == id {
+			return list, nil
+		}
+	}
+	return nil, refuse("InvalidPrefixListID.NotFound", "The prefix list ID '%s' does not exist", id)
+}
+
+var prefixListFilters = filters[prefixList]{
+	"owner-id":         func(l *prefixList, want values) bool { return want.Has(l.owner) },
+	"prefix-list-id":   func(l *prefixList, want values) bool { return want.Has(l.id) },
+	"prefix-list-name": func(l *prefixList, want values) bool { return want.Has(l.Name) },
+}
+
+func (a *account) describeManagedPrefixLists(in *ec2.DescribeManagedPrefixListsInput) (*ec2.DescribeManagedPrefixListsOutput, error) {
+	matches, err := compileFilters(in.Filters, prefixListFilters.lookup)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := findAll(a, in.PrefixListIds, a.findPrefixList); err != nil {
+		return nil, err
+	}
+	page, next, err := paginate(a, listingOf(a.prefixLists), int(val(in.MaxResults)), in.NextToken, func(l *prefixList) bool {
+		return matches(l) && (len(in.PrefixListIds) == 0 || slices.Contains(in.PrefixListIds, l.id))
+	})
+	return &ec2.DescribeManagedPrefixListsOutput{NextToken: next, PrefixLists: convert(page, func(l *prefixList) types.ManagedPrefixList {
+		reply := types.ManagedPrefixList{
+			PrefixListId: ptr(l.id), PrefixListName: ptr(l.Name), OwnerId: ptr(l.owner), AddressFamily: ptr("IPv4"),
+			PrefixListArn: ptr(a.arn("ec2", strings.ToLower(l.owner), "prefix-list/"+l.id)), State: types.PrefixListStateCreateComplete,
+		}
+		if l.IPv6 {
+			reply.AddressFamily = ptr("IPv6")
+		}
+		if l.owner == a.accountID {
+			reply.MaxEntries = ptr(int32(l.MaxEntries))
+		}
+		return reply
+	})}, err
+}
