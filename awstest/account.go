@@ -15,6 +15,8 @@ import (
 type account struct {
 	settings
 	stock
+	launchStock
+	imageStock
 	db      *store.DB
 	pageCap int // of the current call
 	serial  uint64
@@ -30,6 +32,8 @@ type account struct {
 	endpoints        table[endpoint, *endpoint]
 	groups           table[group, *group]
 	interfaces       table[networkInterface, *networkInterface]
+	instances        table[instance, *instance]
+	volumes          table[volume, *volume]
 
 	// Bookkeeping, which no call reports as a change.
 	tokens      *store.Table[tokenUse]
@@ -44,6 +48,8 @@ func newAccount(s settings) *account {
 	a := &account{
 		settings:    s,
 		stock:       newStock(s.region),
+		launchStock: newLaunchStock(),
+		imageStock:  imageStock{imagesByID: map[string]*Image{}, parameters: map[string]string{}},
 		db:          db,
 		tokens:      store.NewTable[tokenUse](db),
 		pools:       store.NewTable[addressPool](db),
@@ -61,6 +67,8 @@ func newAccount(s settings) *account {
 	a.endpoints.init(a, kindInfo{kind: KindEndpoint, prefix: "vpce", notFound: "InvalidVpcEndpointId.NotFound", idFilter: "vpc-endpoint-id", vpcFilter: "vpc-id"})
 	a.groups.init(a, kindInfo{kind: KindSecurityGroup, prefix: "sg", notFound: "InvalidGroup.NotFound", idFilter: "group-id", vpcFilter: "vpc-id"})
 	a.interfaces.init(a, kindInfo{kind: KindNetworkInterface, prefix: "eni", notFound: "InvalidNetworkInterfaceID.NotFound", idFilter: "network-interface-id", vpcFilter: "vpc-id"})
+	a.instances.init(a, kindInfo{kind: KindInstance, prefix: "i", notFound: "InvalidInstanceID.NotFound", idFilter: "instance-id", vpcFilter: "vpc-id"})
+	a.volumes.init(a, kindInfo{kind: KindVolume, prefix: "vol", notFound: "InvalidVolume.NotFound", idFilter: "volume-id"})
 	return a
 }
 

@@ -1,6 +1,7 @@
 package awstest
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -141,8 +142,15 @@ func (a *account) retagOne(id string, change func(tags) (tags, error)) error {
 	}
 	for _, t := range a.tables {
 		if prefix != "" && t.about().prefix == prefix {
-			return t.retag(id, change)
+			return cmp.Or(t.retag(id, change), a.checkInstanceTags(id))
 		}
 	}
 	return refuse("InvalidID", "The ID '%s' is not valid", id)
+}
+
+func (a *account) checkInstanceTags(id string) error {
+	if i := a.instances.Get(id); i != nil {
+		return i.checkTags()
+	}
+	return nil
 }

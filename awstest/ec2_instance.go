@@ -1,0 +1,229 @@
+package awstest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/awstest/internal/deep"
+)
+
+type instance struct {
+	header
+	batch, token                                  string // batch is what EC2 calls a reservation
+	subnet, zone, privateIP                       string
+	public                                        bool // it gets a public address whenever it starts
+	image, architecture, rootDevice, instanceType string
+	keyPair, profile, userData                    string
+	terminationProtection, stopProtection         bool
+	ebsOptimized, monitoring                      bool
+	dnsNames                                      dnsNames
+	metadata                                      metadataOptions
+	placement                                     types.Placement
+	spot                                          spotOptions
+	reservation                                   string
+	preference                                    types.CapacityReservationPreference
+	interfaces, volumes                           []string // the primary one, and the root, first
+	reason                                        string   // why it stopped or died
+}
+
+// spotOptions is zero for an on-demand instance.
+type spotOptions struct {
+	request, maxPrice string
+	kind              types.SpotInstanceType
+	interruption      types.InstanceInterruptionBehavior
+}
+
+func (i *instance) active() bool { return i.state == "pending" || i.state == "running" }
+
+func (i *instance) report(a *account, config, generated facts) {
+	config["subnet"], config["zone"], config["image"], config["type"] = i.subnet, i.zone, i.image, i.instanceType
+	config["tenancy"] = string(i.placement.Tenancy)
+	config.text("keyPair", i.keyPair)
+	config.text("profile", i.profile)
+	config.text("placementGroup", val(i.placement.GroupName))
+	config.text("capacityReservation", i.reservation)
+	config.text("capacityPreference", string(i.preference))
+	config.text("spot", string(i.spot.kind))
+	config.text("spotInterruption", string(i.spot.interruption))
+	config.text("spotMaxPrice", i.spot.maxPrice)
+	if i.userData != "" {
+		config["userDataSHA256"] = fmt.Sprintf("%x", sha256.Sum256([]byte(i.userData)))
+	}
+	config.value("public", i.public)
+	config.value("terminationProtection", i.terminationProtection)
+	config.value("stopProtection", i.stopProtection)
+	config.value("ebsOptimized", i.ebsOptimized)
+	config.value("monitoring", i.monitoring)
+	config.members("volume", i.volumes)
+	config.members("interface", i.interfaces)
+	i.dnsNames.report(config)
+	i.metadata.report(config)
+	primary := a.interfaces.Get(i.interfaces[0])
+	config.members("group", primary.groups)
+	generated["privateIP"] = i.privateIP
+	generated.text("publicIP", primary.publicIP)
+	generated.text("clientToken", i.token)
+}
+
+// interfacesOf returns an instance's interfaces, which a terminated one lacks.
+func (a *account) interfacesOf(i *instance) []*networkInterface {
+	if i.life == dead {
+		return nil
+	}
+	return minus(convert(i.interfaces, func(id string) *networkInterface {
+		return cmp.Or(a.interfaces.Seen(id), a.interfaces.Get(id))
+	}), nil)
+}
+
+func (a *account) instanceFilters() filters[instance] {
+	inGroup := func(i *instance, want values) bool {
+		for _, n := range a.interfacesOf(i) {
+			if want.Has(n.groups...) {
+				return true
+			}
+		}
+		return false
+	}
+	return filters[instance]{
+		"availability-zone":          func(i *instance, want values) bool { return want.Has(i.zone) },
+		"client-token":               func(i *instance, want values) bool { return want.Has(i.token) },
+		"image-id":                   func(i *instance, want values) bool { return want.Has(i.image) },
+		"instance-lifecycle":         func(i *instance, want values) bool { return i.spot.kind != "" && want.Has("spot") },
+		"instance-state-name":        func(i *instance, want values) bool { return want.Has(i.state) },
+		"instance-type":              func(i *instance, want values) bool { return want.Has(i.instanceType) },
+		"instance.group-id":          inGroup,
+		"network-interface.group-id": inGroup,
+		"private-ip-address":         func(i *instance, want values) bool { return i.life != dead && want.Has(i.privateIP) },
+		"subnet-id":                  func(i *instance, want values) bool { return i.life != dead && want.Has(i.subnet) },
+	}
+}
+
+func (a *account) describeInstances(in *ec2.DescribeInstancesInput) (*ec2.DescribeInstancesOutput, error) {
+	q := query{in.InstanceIds, in.Filters, in.MaxResults, in.NextToken}
+	if len(q.ids) == 0 {
+		q.maxResults = cmp.Or(q.maxResults, ptr[int32](1000))
+	}
+	page, next, err := a.instances.describe(q, a.instanceFilters())
+	out := &ec2.DescribeInstancesOutput{NextToken: next}
+	batches := map[string]int{}
+	for _, i := range page {
+		at, ok := batches[i.batch]
+		if !ok {
+			at, batches[i.batch] = len(out.Reservations), len(out.Reservations)
+			out.Reservations = append(out.Reservations, types.Reservation{ReservationId: ptr(i.batch), OwnerId: ptr(i.owner)})
+		}
+		out.Reservations[at].Instances = append(out.Reservations[at].Instances, a.instanceReply(i))
+	}
+	return out, err
+}
+
+func stateReply(state string) *types.InstanceState {
+	reply := &types.InstanceState{Name: types.InstanceStateName(state)}
+	for i, name := range [...]string{"pending", "running", "shutting-down", "terminated", "stopping", "stopped"} {
+		if name == state {
+			reply.Code = ptr(int32(16 * i))
+		}
+	}
+	return reply
+}
+
+func (a *account) instanceReply(i *instance) types.Instance {
+	reply := types.Instance{
+		InstanceId: ptr(i.id), State: stateReply(i.state), Tags: i.tags.ec2(), ClientToken: ptr(i.token), LaunchTime: ptr(i.created),
+		ImageId: ptr(i.image), InstanceType: types.InstanceType(i.instanceType), Architecture: types.ArchitectureValues(i.architecture),
+		RootDeviceName: ptr(i.rootDevice), RootDeviceType: types.DeviceTypeEbs, EbsOptimized: ptr(i.ebsOptimized),
+		KeyName: optional(i.keyPair), Placement: ptr(deep.Copy(i.placement)), MetadataOptions: i.metadata.reply(),
+		Monitoring:     &types.Monitoring{State: types.MonitoringStateDisabled},
+		PrivateDnsName: ptr(""), PublicDnsName: ptr(""), StateTransitionReason: ptr(""),
+		CapacityReservationId:            optional(i.reservation),
+		CapacityReservationSpecification: &types.CapacityReservationSpecificationResponse{CapacityReservationPreference: i.preference},
+	}
+	if i.monitoring {
+		reply.Monitoring.State = types.MonitoringStateEnabled
+	}
+	if i.reservation != "" {
+		reply.CapacityReservationSpecification.CapacityReservationTarget = &types.CapacityReservationTargetResponse{CapacityReservationId: ptr(i.reservation)}
+	} else {
+		reply.CapacityReservationSpecification.CapacityReservationPreference = cmp.Or(i.preference, types.CapacityReservationPreferenceOpen)
+	}
+	if i.spot.kind != "" {
+		reply.InstanceLifecycle, reply.SpotInstanceRequestId = types.InstanceLifecycleTypeSpot, ptr(i.spot.request)
+	}
+	if i.reason != "" {
+		reply.StateReason = &types.StateReason{Code: ptr(i.reason), Message: ptr(i.reason + ": The instance was shut down")}
+	}
+	if i.life != dead {
+		a.addLivingParts(&reply, i)
+	}
+	return reply
+}
+
+// addLivingParts adds to a reply all that termination takes away.
+func (a *account) addLivingParts(reply *types.Instance, i *instance) {
+	reply.VpcId, reply.SubnetId, reply.PrivateIpAddress = ptr(i.vpc), ptr(i.subnet), ptr(i.privateIP)
+	reply.PrivateDnsName = ptr(a.privateDNSName(i))
+	reply.PrivateDnsNameOptions = &types.PrivateDnsNameOptionsResponse{
+		HostnameType: i.dnsNames.hostnameType, EnableResourceNameDnsARecord: ptr(i.dnsNames.a), EnableResourceNameDnsAAAARecord: ptr(i.dnsNames.aaaa),
+	}
+	if i.profile != "" {
+		reply.IamInstanceProfile = &types.IamInstanceProfile{Arn: ptr(i.profile), Id: ptr("AIPAAWSTEST")}
+	}
+	for _, n := range shuffled(a, a.interfacesOf(i)) {
+		reply.NetworkInterfaces = append(reply.NetworkInterfaces, a.instanceInterfaceReply(n))
+		if n.id != i.interfaces[0] {
+			continue
+		}
+		reply.SecurityGroups, reply.SourceDestCheck = a.groupIdentifiers(n.groups), ptr(n.sourceDestCheck)
+		reply.PublicIpAddress = optional(n.publicIP)
+		if n.publicIP != "" && val(a.vpcs.Get(i.vpc)).dnsHostnames {
+			reply.PublicDnsName = ptr("ec2-" + strings.ReplaceAll(n.publicIP, ".", "-") + "." + a.region + ".compute." + a.domain())
+		}
+		if len(n.ipv6) > 0 {
+			reply.Ipv6Address = ptr(n.ipv6[0])
+		}
+	}
+	for _, id := range i.volumes {
+		// EC2 lists volumes only once they are attached.
+		if v := a.volumes.Get(id); v != nil && i.state != "pending" {
+			reply.BlockDeviceMappings = append(reply.BlockDeviceMappings, types.InstanceBlockDeviceMapping{
+				DeviceName: ptr(v.device),
+				Ebs:        &types.EbsInstanceBlockDevice{VolumeId: ptr(id), Status: types.AttachmentStatusAttached, DeleteOnTermination: ptr(v.deleteOnTermination)},
+			})
+		}
+	}
+}
+
+func (a *account) privateDNSName(i *instance) string {
+	host := i.id
+	if i.dnsNames.hostnameType == types.HostnameTypeIpName {
+		host = "ip-" + strings.ReplaceAll(i.privateIP, ".", "-")
+	}
+	if a.region == "us-east-1" {
+		return host + ".ec2.internal"
+	}
+	return host + "." + a.region + ".compute.internal"
+}
+
+func (a *account) instanceInterfaceReply(n *networkInterface) types.InstanceNetworkInterface {
+	at := n.attachment
+	reply := types.InstanceNetworkInterface{
+		NetworkInterfaceId: ptr(n.id), VpcId: ptr(n.vpc), SubnetId: ptr(n.subnet), OwnerId: ptr(n.owner), Status: types.NetworkInterfaceStatusInUse,
+		InterfaceType: ptr(n.kind), Description: ptr(n.description), Groups: a.groupIdentifiers(n.groups), SourceDestCheck: ptr(n.sourceDestCheck),
+		PrivateIpAddress:   ptr(n.privateIP),
+		PrivateIpAddresses: []types.InstancePrivateIpAddress{{PrivateIpAddress: ptr(n.privateIP), Primary: ptr(true)}},
+		Ipv6Addresses:      convert(n.ipv6, func(ip string) types.InstanceIpv6Address { return types.InstanceIpv6Address{Ipv6Address: &ip} }),
+		Attachment: &types.InstanceNetworkInterfaceAttachment{
+			AttachmentId: &at.id, DeviceIndex: &at.device, NetworkCardIndex: ptr[int32](0),
+			DeleteOnTermination: &at.deleteOnTermination, Status: types.AttachmentStatusAttached,
+		},
+	}
+	if n.publicIP != "" {
+		reply.Association = &types.InstanceNetworkInterfaceAssociation{PublicIp: ptr(n.publicIP), IpOwnerId: ptr("amazon")}
+	}
+	return reply
+}

@@ -1,0 +1,182 @@
+package awstest
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+)
+
+const userShutdown = "Client.UserInitiatedShutdown"
+
+// boot takes an instance through pending to running, and only then gives it a
+// public address.
+func (a *account) boot(i *instance) {
+	i.state, i.reason = "pending", ""
+	a.db.After(a.timings.InstanceStart, func() {
+		if val(a.instances.Get(i.id)).state != "pending" {
+			return
+		}
+		a.instances.Edit(i.id).state = "running"
+		if i.public {
+			a.interfaces.Edit(i.interfaces[0]).publicIP = a.newPublicIP()
+		}
+	})
+}
+
+// terminate begins to end an instance, unless that has begun already.
+func (a *account) terminate(id, reason string) {
+	if a.instances.Get(id).life != alive {
+		return
+	}
+	i := a.instances.Edit(id)
+	i.state, i.life, i.reason = "shutting-down", dying, reason
+	a.db.After(a.timings.InstanceStop, func() {
+		i := a.instances.Edit(id)
+		for _, id := range i.interfaces {
+			if n := a.interfaces.Edit(id); n.attachment.deleteOnTermination {
+				a.removeInterface(id)
+			} else {
+				n.detach()
+			}
+		}
+		for _, id := range i.volumes {
+			if v := a.volumes.Edit(id); v.deleteOnTermination {
+				a.volumes.Delete(id)
+			} else {
+				v.state, v.instance = "available", ""
+			}
+		}
+		i.vpc = ""
+		a.instances.bury(i, "terminated")
+	})
+}
+
+// changeStates finds all the instances before it changes any of them.
+func (a *account) changeStates(ids []string, change func(*instance) error) ([]types.InstanceStateChange, error) {
+	if len(ids) == 0 || len(ids) > 1000 {
+		return nil, invalidCombination("A request must name 1 to 1000 instances")
+	}
+	instances, err := findAll(a, ids, a.instances.own)
+	if err != nil {
+		return nil, err
+	}
+	var changes []types.InstanceStateChange
+	for _, i := range instances {
+		previous := stateReply(i.state)
+		if err := change(i); err != nil {
+			return nil, err
+		}
+		changes = append(changes, types.InstanceStateChange{InstanceId: ptr(i.id), PreviousState: previous, CurrentState: stateReply(a.instances.Get(i.id).state)})
+	}
+	return changes, nil
+}
+
+func (a *account) terminateInstances(in *ec2.TerminateInstancesInput) (*ec2.TerminateInstancesOutput, error) {
+	// A protected instance fails the call but spares only its own zone.
+	protected := keep(convert(in.InstanceIds, a.instances.Get), func(i *instance) bool {
+		return i != nil && i.life == alive && i.terminationProtection
+	})
+	changes, err := a.changeStates(in.InstanceIds, func(i *instance) error {
+		if !slices.ContainsFunc(protected, func(p *instance) bool { return p.zone == i.zone }) {
+			a.terminate(i.id, userShutdown)
+		}
+		return nil
+	})
+	if err == nil && len(protected) > 0 {
+		message := fmt.Sprintf("The instance '%s' may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.", protected[0].id)
+		err = &refusal{code: "OperationNotPermitted", message: message, partial: true}
+	}
+	return &ec2.TerminateInstancesOutput{TerminatingInstances: changes}, err
+}
+
+func wrongState(i *instance) error {
+	return refuse("IncorrectInstanceState", "The instance '%s' is %s, which does not allow this operation.", i.id, i.state)
+}
+
+func (a *account) stopInstances(in *ec2.StopInstancesInput) (*ec2.StopInstancesOutput, error) {
+	changes, err := a.changeStates(in.InstanceIds, func(i *instance) error {
+		switch {
+		case i.state == "stopping" || i.state == "stopped":
+			return nil
+		case i.state != "running":
+			return wrongState(i)
+		case i.stopProtection:
+			return refuse("OperationNotPermitted", "The instance '%s' may not be stopped. Modify its 'disableApiStop' instance attribute and try again.", i.id)
+		case i.spot.kind == types.SpotInstanceTypeOneTime:
+			return refuse("UnsupportedOperation", "You can't stop the Spot Instance '%s' because it is associated with a one-time Spot Instance request.", i.id)
+		}
+		i = a.instances.Edit(i.id)
+		i.state, i.reason = "stopping", userShutdown
+		if i.public {
+			a.interfaces.Edit(i.interfaces[0]).publicIP = ""
+		}
+		a.instances.advance(i.id, a.timings.InstanceStop, "stopped")
+		return nil
+	})
+	return &ec2.StopInstancesOutput{StoppingInstances: changes}, err
+}
+
+func (a *account) startInstances(in *ec2.StartInstancesInput) (*ec2.StartInstancesOutput, error) {
+	changes, err := a.changeStates(in.InstanceIds, func(i *instance) error {
+		if i.state == "stopped" {
+			a.boot(a.instances.Edit(i.id))
+		} else if !i.active() {
+			return wrongState(i)
+		}
+		return nil
+	})
+	return &ec2.StartInstancesOutput{StartingInstances: changes}, err
+}
+
+// attach joins an interface and an instance, which are both being edited.
+func (a *account) attach(n *networkInterface, i *instance, device int32, deleteOnTermination bool) error {
+	switch {
+	case n.state == inUse:
+		return refuse("InvalidNetworkInterface.InUse", "Interface: [%s] in use.", n.id)
+	case n.vpc != i.vpc || n.zone != i.zone:
+		return invalidCombination("You may not attach a network interface to an instance if they are not in the same VPC and availability zone")
+	case slices.ContainsFunc(i.interfaces, func(id string) bool { return a.interfaces.Get(id).attachment.device == device }):
+		return invalidValue("Instance '%s' already has an interface attached at device index '%d'.", i.id, device)
+	}
+	n.state, n.attachment = inUse, attachment{a.newID("eni-attach"), i.id, device, deleteOnTermination}
+	i.interfaces = plus(i.interfaces, n.id)
+	return nil
+}
+
+func (n *networkInterface) detach() {
+	n.state, n.attachment, n.publicIP = "available", attachment{}, ""
+}
+
+func (a *account) attachNetworkInterface(in *ec2.AttachNetworkInterfaceInput) (*ec2.AttachNetworkInterfaceOutput, error) {
+	n, err := a.interfaces.change(val(in.NetworkInterfaceId))
+	if err != nil {
+		return nil, err
+	}
+	i, err := a.instances.change(val(in.InstanceId))
+	if err != nil {
+		return nil, err
+	}
+	if i.state != "running" && i.state != "stopped" {
+		return nil, wrongState(i)
+	}
+	err = a.attach(n, i, val(in.DeviceIndex), false)
+	return &ec2.AttachNetworkInterfaceOutput{AttachmentId: ptr(n.attachment.id)}, err
+}
+
+func (a *account) detachNetworkInterface(in *ec2.DetachNetworkInterfaceInput) (*ec2.DetachNetworkInterfaceOutput, error) {
+	n := a.interfaces.first(func(n *networkInterface) bool { return n.state == inUse && n.attachment.id == val(in.AttachmentId) })
+	switch {
+	case n == nil:
+		return nil, unknownAttachment(val(in.AttachmentId))
+	case n.managed:
+		return nil, refuse("OperationNotPermitted", "You are not allowed to manage 'ela-attach' attachments.")
+	case n.attachment.device == 0:
+		return nil, refuse("OperationNotPermitted", "The network interface at device index 0 cannot be detached.")
+	}
+	i := a.instances.Edit(n.attachment.instance)
+	i.interfaces = minus(i.interfaces, n.id)
+	a.interfaces.Edit(n.id).detach()
+	return &ec2.DetachNetworkInterfaceOutput{}, nil
+}
