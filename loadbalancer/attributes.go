@@ -1,0 +1,101 @@
+package loadbalancer
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// The attributes that have a field. Classic's are spelled the same way here.
+const (
+	keyCrossZone           = "load_balancing.cross_zone.enabled"
+	keyIdleTimeout         = "idle_timeout.timeout_seconds"
+	keyDeletionProtection  = "deletion_protection.enabled"
+	keyDeregistrationDelay = "deregistration_delay.timeout_seconds"
+	keyPreserveClientIP    = "preserve_client_ip.enabled"
+)
+
+// attribute is a value that is wanted.
+type attribute struct {
+	value string
+	// initial is what a new resource has, if that is known.
+	initial string
+}
+
+type attributes map[string]attribute
+
+func flag(value, initial bool) attribute {
+	return attribute{strconv.FormatBool(value), strconv.FormatBool(initial)}
+}
+
+func seconds(value, initial int32) attribute { return attribute{decimal(value), decimal(initial)} }
+
+func decimal(n int32) string { return strconv.Itoa(int(n)) }
+
+func freeForm(values map[string]string) attributes {
+	all := make(attributes, len(values))
+	for key, value := range values {
+		if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
+			value = strings.ToLower(value)
+		}
+		all[key] = attribute{value: value}
+	}
+	return all
+}
+
+func (lb LoadBalancer) deregistrationDelay() int32 {
+	if lb.DeregistrationDelaySeconds == nil {
+		return defaultDeregistrationDelay
+	}
+	return *lb.DeregistrationDelaySeconds
+}
+
+func (lb LoadBalancer) attributes() attributes {
+	all := freeForm(lb.Attributes)
+	if lb.Type != Application {
+		all[keyCrossZone] = flag(lb.CrossZone, false)
+	}
+	if lb.Type != Network {
+		all[keyIdleTimeout] = seconds(cmp.Or(lb.IdleTimeoutSeconds, defaultIdleTimeout), defaultIdleTimeout)
+	}
+	if lb.Type == Classic {
+		all[keyDeregistrationDelay] = seconds(lb.deregistrationDelay(), 0)
+	} else {
+		all[keyDeletionProtection] = flag(lb.DeletionProtection, false)
+	}
+	return all
+}
+
+func (lb LoadBalancer) groupAttributes(l Listener) attributes {
+	all := freeForm(l.TargetGroupAttributes)
+	all[keyDeregistrationDelay] = seconds(lb.deregistrationDelay(), defaultDeregistrationDelay)
+	if l.TargetProtocol.unencrypted() == TCP { // UDP always preserves the address.
+		all[keyPreserveClientIP] = flag(lb.PreserveClientIP, l.TargetType == InstanceTargets)
+	}
+	return all
+}
+
+// diff lists, by key, the attributes that differ. A key that have lacks has its initial value.
+func (want attributes) diff(have map[string]string) []plan.Field {
+	var fields []plan.Field
+	for _, key := range slices.Sorted(maps.Keys(want)) {
+		old, ok := have[key]
+		if !ok {
+			old = want[key].initial
+		}
+		fields = differ(fields, key, old, want[key].value)
+	}
+	return fields
+}
+
+// differ appends a field if the values differ.
+func differ[T ~string](fields []plan.Field, name string, from, to T) []plan.Field {
+	if from == to {
+		return fields
+	}
+	return append(fields, plan.Field{Name: name, From: string(from), To: string(to)})
+}

@@ -1,0 +1,180 @@
+package loadbalancer
+
+import (
+	"github.com/awsinfra/awsinfra/internal/clone"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// Spec lists an owner's load balancers.
+type Spec struct {
+	// LoadBalancers may be empty only with Prune.
+	LoadBalancers []LoadBalancer `json:"loadBalancers,omitempty"`
+	// Tags go on every balancer and target group.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Prune deletes the owner's balancers that are not listed. To find them,
+	// each pass lists all the balancers and target groups in the region.
+	Prune bool `json:"prune,omitempty"`
+}
+
+// Type is a kind of load balancer.
+type Type string
+
+// The types of load balancer.
+const (
+	Network     Type = "network"
+	Application Type = "application"
+	Classic     Type = "classic"
+)
+
+// Scheme says from where a balancer can be reached.
+type Scheme string
+
+// The schemes.
+const (
+	InternetFacing Scheme = "internet-facing"
+	Internal       Scheme = "internal"
+)
+
+// IPAddressType is the address family of a balancer or of its targets.
+type IPAddressType string
+
+// The address types. A balancer is IPv4 or DualStack; targets are IPv4 or IPv6.
+const (
+	IPv4      IPAddressType = "ipv4"
+	IPv6      IPAddressType = "ipv6"
+	DualStack IPAddressType = "dualstack"
+)
+
+// Protocol is what a listener, a target or a health check speaks. Letter case
+// does not matter, and "SSL" is another spelling of TLS.
+type Protocol string
+
+// The protocols.
+const (
+	TCP    Protocol = "TCP"
+	UDP    Protocol = "UDP"
+	TCPUDP Protocol = "TCP_UDP"
+	TLS    Protocol = "TLS"
+	HTTP   Protocol = "HTTP"
+	HTTPS  Protocol = "HTTPS"
+)
+
+// TargetType says how targets are named.
+type TargetType string
+
+// The target types.
+const (
+	InstanceTargets TargetType = "instance"
+	IPTargets       TargetType = "ip"
+)
+
+// LoadBalancer is one balancer. Its type, scheme and VPC are fixed for life.
+type LoadBalancer struct {
+	// Name is the logical name, from which the AWS name is derived.
+	Name string `json:"name"`
+	// Type defaults to Network.
+	Type Type `json:"type,omitempty"`
+	// Scheme defaults to InternetFacing.
+	Scheme Scheme `json:"scheme,omitempty"`
+	// IPAddressType is IPv4, the default, or DualStack, which classic lacks.
+	IPAddressType IPAddressType `json:"ipAddressType,omitempty"`
+	// Subnets needs one entry, or two zones for an application balancer. Of
+	// several in one zone, the one in use is kept, else the lowest name or ID.
+	Subnets []scope.Ref `json:"subnets,omitempty"`
+	// SecurityGroups needs at least one entry, since a network balancer that is
+	// created with none admits everyone and can never get any.
+	SecurityGroups []scope.Ref `json:"securityGroups,omitempty"`
+	// Listeners needs at least one entry. The balancer's other listeners are removed.
+	Listeners []Listener `json:"listeners,omitempty"`
+
+	// CrossZone spreads traffic over the targets of all zones. It is for network
+	// and classic balancers; an application balancer always does so.
+	CrossZone bool `json:"crossZone,omitempty"`
+	// IdleTimeoutSeconds is for application and classic balancers. The default is 60.
+	IdleTimeoutSeconds int32 `json:"idleTimeoutSeconds,omitempty"`
+	// DeregistrationDelaySeconds is how long a target drains. The default is 300.
+	DeregistrationDelaySeconds *int32 `json:"deregistrationDelaySeconds,omitempty"`
+	// PreserveClientIP shows a network balancer's TCP and TLS targets the client's
+	// address. Behind an internal balancer, a target then cannot reach itself.
+	PreserveClientIP bool `json:"preserveClientIP,omitempty"`
+	// DeletionProtection blocks Delete, Prune and replacement. Classic lacks it.
+	DeletionProtection bool `json:"deletionProtection,omitempty"`
+	// Attributes sets further attributes by AWS's keys. A key that is dropped
+	// keeps its last value.
+	Attributes map[string]string `json:"attributes,omitempty"`
+	// Tags go on the balancer and its target groups, over the spec's.
+	Tags map[string]string `json:"tags,omitempty"`
+
+	// PublishedDNSName pins the DNS name that clients were given. The balancer is
+	// then never created again, even if the status is lost.
+	PublishedDNSName string `json:"publishedDNSName,omitempty"`
+	// ReplaceDNSName consents to losing this one DNS name: the balancer that has
+	// or had it is replaced if it has vanished, has failed, or cannot be changed
+	// to match. The successor has another name, so the consent does not cover it.
+	ReplaceDNSName string `json:"replaceDNSName,omitempty"`
+}
+
+// Listener forwards a port to targets. On a network or application balancer it
+// has a target group of its own, which is replaced by an empty one when
+// TargetPort, TargetProtocol, TargetType or TargetIPAddressType changes.
+type Listener struct {
+	// Port identifies the listener.
+	Port int32 `json:"port"`
+	// Protocol defaults to TCP, or to HTTP on an application balancer.
+	Protocol Protocol `json:"protocol,omitempty"`
+	// Certificates are the ARNs that TLS and HTTPS need, the default first.
+	// Classic takes one.
+	Certificates []string `json:"certificates,omitempty"`
+	// SSLPolicy is for TLS and HTTPS, and classic lacks it. The default is
+	// ELBSecurityPolicy-TLS13-1-2-2021-06.
+	SSLPolicy string `json:"sslPolicy,omitempty"`
+
+	// TargetPort defaults to Port.
+	TargetPort int32 `json:"targetPort,omitempty"`
+	// TargetProtocol defaults to Protocol without its encryption.
+	TargetProtocol Protocol `json:"targetProtocol,omitempty"`
+	// TargetType defaults to InstanceTargets, which is all that classic has.
+	TargetType TargetType `json:"targetType,omitempty"`
+	// TargetIPAddressType is IPv4, the default, or IPv6 on a dual-stack balancer.
+	TargetIPAddressType IPAddressType `json:"targetIPAddressType,omitempty"`
+	// TargetGroupAttributes is as [LoadBalancer.Attributes], for the target group.
+	TargetGroupAttributes map[string]string `json:"targetGroupAttributes,omitempty"`
+	// HealthCheck tells which targets get traffic. A classic balancer has just
+	// one: that of the listener that sets it, else of the first.
+	HealthCheck HealthCheck `json:"healthCheck,omitzero"`
+}
+
+// HealthCheck says how targets are probed. The zero value suits a Kubernetes
+// API server behind a network or classic balancer.
+type HealthCheck struct {
+	// Protocol is TCP, HTTP or HTTPS, or TLS on classic. It defaults to TCP, or
+	// to the target protocol on an application balancer, which lacks TCP.
+	Protocol Protocol `json:"protocol,omitempty"`
+	// Port defaults to the target's port.
+	Port int32 `json:"port,omitempty"`
+	// Path is for HTTP and HTTPS. The default is "/".
+	Path string `json:"path,omitempty"`
+	// SuccessCodes is for HTTP and HTTPS, as "200,204" or "200-299", and classic
+	// lacks it. The default is "200", or "200-399" on a network balancer.
+	SuccessCodes string `json:"successCodes,omitempty"`
+	// IntervalSeconds defaults to 10.
+	IntervalSeconds int32 `json:"intervalSeconds,omitempty"`
+	// TimeoutSeconds must be below the interval. It defaults to 5, or to 4 for an interval of 5.
+	TimeoutSeconds int32 `json:"timeoutSeconds,omitempty"`
+	// HealthyThreshold is how many successes in a row make a target healthy. The default is 2.
+	HealthyThreshold int32 `json:"healthyThreshold,omitempty"`
+	// UnhealthyThreshold is how many failures in a row make a target unhealthy. The default is 3.
+	UnhealthyThreshold int32 `json:"unhealthyThreshold,omitempty"`
+}
+
+// DeepCopy returns a copy that shares no memory with the spec.
+func (s *Spec) DeepCopy() *Spec { return clone.Of(s) }
+
+// DeepCopyInto copies the spec into out, sharing no memory with it.
+func (s *Spec) DeepCopyInto(out *Spec) { *out = *s.DeepCopy() }
+
+// DeepCopy returns a copy that shares no memory with the balancer.
+func (lb *LoadBalancer) DeepCopy() *LoadBalancer { return clone.Of(lb) }
+
+// DeepCopyInto copies the balancer into out, sharing no memory with it.
+func (lb *LoadBalancer) DeepCopyInto(out *LoadBalancer) { *out = *lb.DeepCopy() }
