@@ -1,0 +1,108 @@
+package securitygroup
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/inventory"
+	"github.com/awsinfra/awsinfra/internal/kind"
+)
+
+func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
+	var items []groupItem
+	var rules map[string]*taggedRules
+	err := flight.All(
+		func() (err error) {
+			items, err = inventory.Groups(r).Selected(ctx, r)
+			return err
+		},
+		func() (err error) {
+			rules, err = readTaggedRules(ctx, r)
+			return err
+		},
+	)
+	if err != nil {
+		return nil, err
+	}
+	groups := assemble(r, items, rules)
+	return func(d *engine.Draft) {
+		var owned []ObservedGroup
+		for _, g := range groups {
+			if g.owned() {
+				owned = append(owned, g)
+			} else {
+				withdraw(d, g)
+			}
+		}
+		remove(d, owned, deleteGroupForGood)
+	}, nil
+}
+
+// withdraw revokes the owner's rules in someone else's group.
+func withdraw(d *engine.Draft, g ObservedGroup) {
+	for _, dir := range directions() {
+		if grants := matching(g.grants(dir), tagged); len(grants) > 0 {
+			slices.SortFunc(grants, func(a, b ObservedGrant) int { return compareGrants(a.Grant, b.Grant) })
+			s := guestSide(g.ID, dir)
+			forgetGuest(d, s)
+			d.Add(s.revokeStep(grants))
+		}
+	}
+}
+
+func forgetGuest(d *engine.Draft, s side) {
+	if record, ok := d.Recorded(kind.Rule, s.name); ok {
+		d.Forget(kind.Rule, s.name, record.ID)
+	}
+}
+
+// remove deletes groups, after the rules by which they refer to each other, as those may form cycles.
+func remove(d *engine.Draft, groups []ObservedGroup, action func(ObservedGroup) engine.Action) {
+	going := make(map[string]bool, len(groups))
+	for _, g := range groups {
+		going[g.ID] = true
+	}
+	for _, g := range groups {
+		for _, dir := range directions() {
+			grants := matching(g.grants(dir), func(grant ObservedGrant) bool { return going[grant.Group] && grant.Group != g.ID })
+			if len(grants) > 0 {
+				step := sideOf(g.Name, g.ID, dir).revokeStep(grants)
+				step.Frees = append(step.Frees, g.ID)
+				d.Add(step)
+			}
+		}
+	}
+	for _, g := range groups {
+		d.Remove(kind.SecurityGroup, g.Name, g.ID, []string{g.VPC}, action(g))
+	}
+}
+
+// deleteGroupForGood is deleteGroup for a delete of all that the owner has, for
+// which the default group of its VPC counts as its own. That group seldom
+// refers to another, so it is read only when a delete is blocked.
+func deleteGroupForGood(g ObservedGroup) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		refusal := deleteGroup(g)(ctx, run)
+		if !errors.Is(refusal, awserrors.Blocked) {
+			return refusal
+		}
+		vpcs, err := inventory.VPCs(run.Reader).Selected(ctx, run.Reader)
+		if !slices.ContainsFunc(vpcs, func(vpc inventory.Item[types.Vpc]) bool { return vpc.ID == g.VPC }) {
+			return errors.Join(refusal, err)
+		}
+		revoked, err := revokeInDefaultGroup(ctx, run, g.VPC, func(grant ObservedGrant) bool { return grant.Group == g.ID })
+		switch {
+		case err != nil:
+			return err
+		case revoked:
+			return engine.Wait("was held by a rule of the default group, which is now revoked")
+		}
+		return refusal
+	}
+}

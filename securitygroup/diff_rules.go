@@ -1,0 +1,232 @@
+package securitygroup
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// side is one direction of one group, which is what EC2's rule calls act on.
+type side struct {
+	// name is the logical name of the side's changes.
+	name  string
+	group plan.Reference
+	dir   direction
+	// marks are the tags of the rules that are authorized.
+	marks map[string]string
+	// byID revokes rules by their IDs, which cannot hit someone else's equal rule.
+	byID bool
+}
+
+func sideOf(label, id string, dir direction) side {
+	return side{name: label + " " + string(dir), group: plan.Reference{Kind: kind.SecurityGroup, ID: id}, dir: dir}
+}
+
+// guestSide is named by ID, so that a delete derives the same name with no spec.
+func guestSide(id string, dir direction) side {
+	s := sideOf(id, id, dir)
+	s.byID = true
+	return s
+}
+
+func (s side) guest() bool { return s.marks[guestKey] != "" }
+
+func (s side) change(action plan.Action, fields []plan.Field) plan.Change {
+	return plan.Change{Action: action, Kind: kind.Rule, Name: s.name, ID: s.group.ID, Fields: fields}
+}
+
+// side marks rules in exclusive groups too, so that they are still known as
+// the owner's if the group is declared shared later.
+func (p *planner) side(m member, dir direction) side {
+	s := sideOf(m.Name, m.ref.ID, dir)
+	if m.foreign() {
+		s = guestSide(m.ID, dir)
+	}
+	s.group, s.marks, s.byID = m.ref, p.Identity.Marks(m.name()), m.foreign() || m.Shared
+	if m.foreign() {
+		s.marks[guestKey] = "true"
+	}
+	return s
+}
+
+// controls reports whether the spec decides over a rule of the group. The
+// default egress of an owned group has no tags, but is no one else's.
+func (m member) controls(g ObservedGrant, dir direction) bool {
+	return tagged(g) || !m.foreign() && (!m.Shared || dir == egress && isDefaultEgress(g.Grant))
+}
+
+func (p *planner) diffRules(m member, dir direction) {
+	s, have := p.side(m, dir), m.observed.grants(dir)
+	p.warn(s, m.rules(dir))
+	want := p.resolve(m, dir)
+	if dir == egress && m.keepsDefaultEgress() {
+		// Whichever default rules exist stay, as a read may not show the VPC's IPv6 range.
+		want.known = append(defaultEgress(p.vpc), slices.DeleteFunc(plain(have), func(g Grant) bool { return !isDefaultEgress(g) })...)
+	}
+	diff := DiffRules(want.known, plain(have))
+	present := make(map[Grant]ObservedGrant, len(have))
+	for _, g := range have {
+		present[g.Key()] = g
+	}
+
+	// A surplus rule that carries traffic which an awaited one will allow must outlast the wait.
+	var now, later, undecided []ObservedGrant
+	for _, surplus := range diff.Revoke {
+		g := ObservedGrant{Grant: surplus, OwnedID: present[surplus.Key()].OwnedID}
+		switch {
+		case slices.ContainsFunc(want.awaited, func(a awaited) bool { return a.mightBe(surplus) }):
+			undecided = append(undecided, g)
+		case !m.controls(g, dir):
+			p.Drift(kind.Rule, s.name, s.group.ID, "has someone else's rule: %s", surplus)
+		case slices.ContainsFunc(want.awaited, func(a awaited) bool { return a.overlaps(surplus.Key()) }):
+			later = append(later, g)
+		default:
+			now = append(now, g)
+		}
+	}
+	if m.foreign() {
+		p.recordGuest(s, len(matching(have, tagged)), len(now))
+	}
+	p.replace(&replacement{side: s, have: plain(have), add: diff.Authorize, drop: now}, want.unborn)
+	p.redescribe(s, present, slices.DeleteFunc(diff.Redescribe, func(g Grant) bool { return !m.controls(present[g.Key()], dir) }))
+	p.await(s, want.awaited, later, undecided)
+}
+
+func (p *planner) recordGuest(s side, rules, revoked int) {
+	switch {
+	case rules > revoked:
+		p.Record(kind.Rule, s.name, s.group.ID, nil)
+	case rules > 0:
+		forgetGuest(p.Draft, s)
+	}
+}
+
+// replace adds the steps that authorize grants and then revoke others.
+func (p *planner) replace(r *replacement, unborn []Grant) {
+	if r.group.ID == "" {
+		p.authorize(r.side, r.add, unborn, r.authorizeWith(r.add, unborn))
+	} else if len(unborn) == 0 {
+		p.authorize(r.side, r.add, nil, r.authorizeWithinQuota)
+	} else {
+		// Apart, so that a peer whose create fails does not hold up the other grants.
+		p.authorize(r.side, r.add, nil, retryAtQuota(r.authorizeWith(r.add, nil)))
+		p.authorize(r.side, nil, unborn, retryAtQuota(r.authorizeWith(nil, unborn)))
+	}
+	if len(r.drop) > 0 {
+		step := r.revokeStep(r.drop)
+		step.After, step.Do = []plan.Key{engine.Creating(kind.Rule, r.name)}, r.revokeRest
+		p.Add(step)
+	}
+}
+
+func (p *planner) authorize(s side, known, unborn []Grant, do engine.Action) {
+	if len(known)+len(unborn) == 0 {
+		return
+	}
+	step := engine.Step{Needs: []plan.Reference{s.group}, Do: do}
+	fields := make([]plan.Field, 0, len(known)+len(unborn))
+	for _, g := range known {
+		fields = append(fields, plan.Field{Name: g.traffic(), To: g.described(g.peer())})
+	}
+	for _, g := range unborn {
+		fields = append(fields, plan.Field{Name: g.traffic(), To: g.described(g.Group), Unknown: true})
+		step.Needs = append(step.Needs, plan.Reference{Kind: kind.SecurityGroup, Name: g.Group})
+	}
+	step.Change = s.change(plan.Create, fields)
+	if s.guest() {
+		step.Intent = &engine.Intent{Guard: engine.Unique, Call: s.dir.action("AuthorizeSecurityGroup")}
+		step.Do = s.recording(do)
+	}
+	p.Add(step)
+}
+
+func (s side) revokeStep(grants []ObservedGrant) engine.Step {
+	fields := make([]plan.Field, len(grants))
+	for i, g := range grants {
+		fields[i] = plan.Field{Name: g.traffic(), From: g.described(g.peer())}
+	}
+	return engine.Step{
+		Change: s.change(plan.Delete, fields), Needs: []plan.Reference{s.group}, Frees: peerGroups(grants),
+		Do: func(ctx context.Context, run *engine.Run) error { return s.revoke(ctx, run, grants) },
+	}
+}
+
+func peerGroups(grants []ObservedGrant) []string {
+	var ids []string
+	for _, g := range grants {
+		if g.Group != "" {
+			ids = append(ids, g.Group)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (p *planner) redescribe(s side, present map[Grant]ObservedGrant, grants []Grant) {
+	if len(grants) == 0 {
+		return
+	}
+	fields := make([]plan.Field, len(grants))
+	for i, g := range grants {
+		fields[i] = plan.Field{Name: "description of " + g.Key().String(), From: present[g.Key()].Description, To: g.Description}
+	}
+	p.Add(engine.Step{
+		Change: s.change(plan.Update, fields), Needs: []plan.Reference{s.group},
+		Do: func(ctx context.Context, run *engine.Run) error { return s.redescribe(ctx, run, grants) },
+	})
+}
+
+// await lists the changes that a later pass will make, once it knows the peers.
+func (p *planner) await(s side, grants []awaited, later, undecided []ObservedGrant) {
+	if len(grants) == 0 {
+		return
+	}
+	s.name += " (later)"
+	slices.SortFunc(grants, func(a, b awaited) int {
+		return cmp.Or(compareGrants(a.Grant, b.Grant), cmp.Compare(a.peerName(), b.peerName()))
+	})
+	step := engine.Step{
+		Change: s.change(plan.Create, nil), Frees: peerGroups(undecided),
+		Do: func(context.Context, *engine.Run) error { return engine.Wait("waits for its peers") },
+	}
+	for _, a := range grants {
+		step.Fields = append(step.Fields, plan.Field{Name: a.traffic(), To: a.peerName(), Unknown: true})
+		if a.source.Kind == kind.SecurityGroup {
+			step.Needs = append(step.Needs, a.source)
+		} else {
+			step.After = append(step.After, p.holdFor(a.source))
+		}
+	}
+	step.Fields = slices.Compact(step.Fields)
+	p.Add(step)
+	if len(later) > 0 {
+		revoke := s.revokeStep(later)
+		revoke.After = []plan.Key{step.Key()}
+		p.Add(revoke)
+	}
+}
+
+// warn points at rules that EC2 accepts, but that do not do what they seem to.
+func (p *planner) warn(s side, rules []Rule) {
+	var warnings []string
+	for _, rule := range rules {
+		g := rule.parseService(check.Root())
+		switch {
+		case g.Protocol == AllProtocols && rule.narrowsPorts():
+			warnings = append(warnings, "a rule for all protocols opens every port; the ports given are ignored")
+		case !g.Protocol.hasPorts() && !g.Protocol.hasTypes() && rule.narrowsPorts():
+			warnings = append(warnings, "a rule for "+g.traffic()+" allows all of it; the ports given are ignored")
+		case g.Protocol == ICMP && slices.ContainsFunc(rule.CIDRs, func(text string) bool { return parseRange(text).Addr().Is6() }):
+			warnings = append(warnings, "icmp with an IPv6 range allows no ICMPv6; use icmpv6")
+		}
+	}
+	slices.Sort(warnings)
+	for _, warning := range slices.Compact(warnings) {
+		p.Warn(kind.Rule, s.name, "%s", warning)
+	}
+}

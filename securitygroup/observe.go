@@ -1,0 +1,200 @@
+package securitygroup
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/inventory"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+const (
+	// guestKey tags the owner's rules in someone else's group. Without it, a read
+	// that misses one of the owner's own groups would make its rules look abandoned.
+	guestKey = tags.Prefix + "guest"
+	// defaultGroupName is the name of the group that AWS makes with a VPC.
+	defaultGroupName = "default"
+)
+
+type (
+	component struct{}
+	groupItem = inventory.Item[types.SecurityGroup]
+)
+
+// Kinds includes entries for rules, which say that the owner has some in
+// someone else's group, so that a delete looks for them while reads lag.
+func (component) Kinds() []string { return []string{kind.SecurityGroup, kind.Rule} }
+
+func (component) Basis(observed Observed) plan.Basis { return observed.Basis }
+
+func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Observed, error) {
+	observed := Observed{Basis: r.Basis}
+	var owned, foreign, defaults []groupItem
+	var rules map[string]*taggedRules
+	err := flight.All(
+		func() (err error) {
+			owned, err = inventory.Groups(r).Selected(ctx, r)
+			return err
+		},
+		func() (err error) {
+			rules, err = readTaggedRules(ctx, r)
+			return err
+		},
+		func() (err error) {
+			foreign, err = readForeignGroups(ctx, r, spec)
+			return err
+		},
+		func() (err error) {
+			observed.References, err = inventory.References(ctx, r, spec.references())
+			if err == nil && spec.EmptyDefaultGroup {
+				defaults, err = readNamed(ctx, r, defaultGroupName, vpcIDs(observed.References)...)
+			}
+			return err
+		},
+	)
+	if err != nil {
+		return Observed{}, err
+	}
+	observed.Groups = assemble(r, slices.Concat(owned, foreign, defaults), rules)
+	return observed, nil
+}
+
+// references leaves out peers given by ID, which may be of an account that cannot be read.
+func (s Spec) references() inventory.Wanted {
+	wanted := inventory.Wanted{NATAddresses: s.needsNAT()}
+	if s.needsVPC() {
+		wanted.VPCs = []scope.Ref{s.vpc()}
+	}
+	for _, g := range s.Groups {
+		for _, dir := range directions() {
+			for _, rule := range g.rules(dir) {
+				for _, peer := range rule.Groups {
+					wanted.Groups = append(wanted.Groups, scope.Ref{Name: peer.Name})
+				}
+			}
+		}
+	}
+	return wanted
+}
+
+func vpcIDs(refs []plan.Reference) []string {
+	var ids []string
+	for _, ref := range refs {
+		if ref.Kind == kind.VPC {
+			ids = append(ids, ref.ID)
+		}
+	}
+	return ids
+}
+
+func readForeignGroups(ctx context.Context, r *engine.Reader, spec Spec) ([]groupItem, error) {
+	var ids []string
+	for _, g := range spec.Groups {
+		if g.foreign() {
+			ids = append(ids, g.ID)
+		}
+	}
+	items, err := inventory.Groups(r).Matching(ctx, r, "group-id", ids...)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		_, found := slices.BinarySearchFunc(items, id, func(item groupItem, id string) int { return cmp.Compare(item.ID, id) })
+		if !found || r.Deleted(id) {
+			return nil, inventory.Missing(r, kind.SecurityGroup, id)
+		}
+	}
+	return items, nil
+}
+
+// readNamed lists anyone's groups that have this name in EC2, in some VPCs.
+func readNamed(ctx context.Context, r *engine.Reader, awsName string, vpcs ...string) ([]groupItem, error) {
+	if len(vpcs) == 0 {
+		return nil, nil
+	}
+	found, err := r.Groups(ctx, awsapi.Filter("vpc-id", vpcs...), awsapi.Filter("group-name", awsName))
+	return slices.DeleteFunc(inventory.Groups(r).Items(r, found), func(item groupItem) bool {
+		return aws.ToString(item.AWS.GroupName) != awsName || !slices.Contains(vpcs, aws.ToString(item.AWS.VpcId))
+	}), err
+}
+
+// taggedRules are the rules of one group that the pass may change.
+type taggedRules struct {
+	ingress, egress []ObservedGrant
+	guest           bool
+}
+
+// readTaggedRules returns the owner's rules by their group's ID.
+func readTaggedRules(ctx context.Context, r *engine.Reader) (map[string]*taggedRules, error) {
+	rules, err := r.Rules(ctx, awsapi.Filter("tag:"+tags.OwnerKey, r.Identity.Owner))
+	byGroup := map[string]*taggedRules{}
+	for _, rule := range rules {
+		id, all := aws.ToString(rule.GroupId), tags.FromEC2(rule.Tags)
+		g := ObservedGrant{Grant: grantOf(rule), OwnedID: aws.ToString(rule.SecurityGroupRuleId)}
+		if id == "" || g.OwnedID == "" || !r.Selects(all) {
+			continue
+		}
+		if byGroup[id] == nil {
+			byGroup[id] = &taggedRules{}
+		}
+		group := byGroup[id]
+		group.guest = group.guest || all[guestKey] != ""
+		if aws.ToBool(rule.IsEgress) {
+			group.egress = append(group.egress, g)
+		} else {
+			group.ingress = append(group.ingress, g)
+		}
+	}
+	return byGroup, err
+}
+
+// assemble joins the two listings, sorted by ID. A group that was not read but
+// holds the owner's rules is known by those rules alone.
+func assemble(r *engine.Reader, items []groupItem, rules map[string]*taggedRules) []ObservedGroup {
+	groups := make(map[string]ObservedGroup, len(items))
+	for id, own := range rules {
+		if own.guest {
+			groups[id] = ObservedGroup{ID: id, Ingress: own.ingress, Egress: own.egress}
+		}
+	}
+	for _, item := range items {
+		group := groupOf(item, cmp.Or(rules[item.ID], &taggedRules{}))
+		if r.Selects(item.Tags) {
+			group.Name = cmp.Or(item.Name, item.ID)
+		}
+		groups[item.ID] = group
+	}
+	maps.DeleteFunc(groups, func(id string, _ ObservedGroup) bool { return r.Deleted(id) })
+	return slices.SortedFunc(maps.Values(groups), func(a, b ObservedGroup) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+func groupOf(item groupItem, own *taggedRules) ObservedGroup {
+	return ObservedGroup{
+		ID: item.ID, AWSName: aws.ToString(item.AWS.GroupName), VPC: aws.ToString(item.AWS.VpcId),
+		Description: aws.ToString(item.AWS.Description), Tags: maps.Clone(item.Tags),
+		Ingress: markOwned(item.AWS.IpPermissions, own.ingress), Egress: markOwned(item.AWS.IpPermissionsEgress, own.egress),
+	}
+}
+
+func markOwned(permissions []types.IpPermission, own []ObservedGrant) []ObservedGrant {
+	ids := make(map[Grant]string, len(own))
+	for _, g := range own {
+		ids[g.Key()] = g.OwnedID
+	}
+	var marked []ObservedGrant
+	for _, g := range FromIPPermissions(permissions) {
+		marked = append(marked, ObservedGrant{Grant: g, OwnedID: ids[g.Key()]})
+	}
+	return marked
+}

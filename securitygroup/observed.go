@@ -1,0 +1,63 @@
+package securitygroup
+
+import "github.com/awsinfra/awsinfra/plan"
+
+// Observed is all that [Diff] needs to know of AWS.
+type Observed struct {
+	plan.Basis
+	// Groups are the owner's groups, those that the spec gives by ID, those that
+	// hold rules of the owner's, and the default group if it is to be emptied.
+	Groups []ObservedGroup
+}
+
+// ObservedGroup is a security group as AWS shows it.
+type ObservedGroup struct {
+	ID string
+	// Name is the logical name of a group of this owner and part. It is empty
+	// for anyone else's.
+	Name string
+	// AWSName is the group's name in EC2.
+	AWSName     string
+	VPC         string
+	Description string
+	Tags        map[string]string
+	Ingress     []ObservedGrant
+	Egress      []ObservedGrant
+}
+
+// ObservedGrant is one rule of a group.
+type ObservedGrant struct {
+	Grant
+	// OwnedID is the rule's ID if it has the tags of this owner and part. It is
+	// empty for anyone else's rule.
+	OwnedID string
+}
+
+func (g ObservedGroup) owned() bool { return g.Name != "" }
+
+func (g ObservedGroup) grants(dir direction) []ObservedGrant {
+	if dir == egress {
+		return g.Egress
+	}
+	return g.Ingress
+}
+
+func plain(observed []ObservedGrant) []Grant {
+	grants := make([]Grant, len(observed))
+	for i, g := range observed {
+		grants[i] = g.Grant
+	}
+	return grants
+}
+
+func matching(grants []ObservedGrant, match func(ObservedGrant) bool) []ObservedGrant {
+	var found []ObservedGrant
+	for _, g := range grants {
+		if match(g) {
+			found = append(found, g)
+		}
+	}
+	return found
+}
+
+func tagged(g ObservedGrant) bool { return g.OwnedID != "" }

@@ -1,0 +1,129 @@
+package securitygroup
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// wanted is one direction of a group's rules, with their peers resolved as far as they can be.
+type wanted struct {
+	known []Grant
+	// unborn are grants to groups that the plan creates. Group holds the logical name.
+	unborn []Grant
+	// awaited are grants whose peers a later pass will know.
+	awaited []awaited
+}
+
+// awaited is a grant with no peer, and the reference that will give it some.
+type awaited struct {
+	Grant
+	source plan.Reference
+}
+
+func (a awaited) peerName() string {
+	switch a.source.Kind {
+	case kind.NATAddresses:
+		return "the NAT addresses"
+	case kind.VPC:
+		return "the VPC's ranges"
+	}
+	return a.source.Name
+}
+
+// mightBe reports whether g could turn out to be one of the grants awaited.
+func (a awaited) mightBe(g Grant) bool {
+	if a.service() != g.Key().service() {
+		return false
+	}
+	switch a.source.Kind {
+	case kind.NATAddresses:
+		return g.CIDR.Addr().Is4() && g.CIDR.IsSingleIP()
+	case kind.VPC:
+		return g.CIDR.IsValid() && g.CIDR.Bits() > 0
+	}
+	return g.Group != ""
+}
+
+func (p *planner) resolve(m member, dir direction) wanted {
+	var w wanted
+	for i, rule := range m.rules(dir) {
+		base, literal := rule.parse(check.Root())
+		w.known = append(w.known, literal...)
+		for j, peer := range rule.Groups {
+			if p.pruning[peer.Name] {
+				p.Refuse(check.Invalid(fmt.Sprintf("%s.%s[%d].groups[%d].name", m.path, dir, i, j),
+					"%q is not in the spec, so prune would delete it", peer.Name))
+			} else if peer.Name != "" {
+				w.addGroup(base, p.Resolve(kind.SecurityGroup, scope.Ref{Name: peer.Name}), p.creating[peer.Name])
+			}
+		}
+		if rule.NATAddresses {
+			w.addRanges(base, p.nat, p.nat.ID == "")
+		}
+		if rule.VPCRanges {
+			w.addRanges(base, p.vpc, len(p.vpc.CIDRs) == 0)
+		}
+	}
+	w.unborn = distinct(w.unborn)
+	return w
+}
+
+func (w *wanted) addGroup(g Grant, group plan.Reference, creating bool) {
+	switch {
+	case group.ID != "":
+		g.Group = group.ID
+		w.known = append(w.known, g)
+	case creating:
+		g.Group = group.Name
+		w.unborn = append(w.unborn, g)
+	default:
+		w.awaited = append(w.awaited, awaited{g, group})
+	}
+}
+
+func (w *wanted) addRanges(g Grant, source plan.Reference, unresolved bool) {
+	if unresolved || source.Incomplete {
+		w.awaited = append(w.awaited, awaited{g, source})
+	}
+	for _, text := range source.CIDRs {
+		if g.CIDR = parseRange(text); g.CIDR.Addr().Is6() || g.CIDR.IsValid() && !g.needsIPv6() {
+			w.known = append(w.known, g)
+		}
+	}
+}
+
+// holdFor returns the key that a step waits for until source is known in full.
+func (p *planner) holdFor(source plan.Reference) plan.Key {
+	key, message := engine.Creating(source.Kind, source.Name), "are not all known yet"
+	if source.Kind == kind.VPC {
+		// The VPC's own key would hold all that is built in it.
+		key, message = engine.Creating(kind.VPCRange, "of the VPC"), "is not known yet"
+	}
+	if !p.held[key] {
+		p.held[key] = true
+		p.Hold(engine.Hold{Key: key, Message: message})
+	}
+	return key
+}
+
+// defaultEgress returns the rules that AWS gives a new group in the VPC.
+func defaultEgress(vpc plan.Reference) []Grant {
+	grants := []Grant{allTraffic(netip.IPv4Unspecified())}
+	if slices.ContainsFunc(vpc.CIDRs, func(text string) bool { return parseRange(text).Addr().Is6() }) {
+		grants = append(grants, allTraffic(netip.IPv6Unspecified()))
+	}
+	return grants
+}
+
+func allTraffic(unspecified netip.Addr) Grant {
+	return Grant{Protocol: AllProtocols, FromPort: anyPort, ToPort: anyPort, CIDR: netip.PrefixFrom(unspecified, 0)}
+}
+
+func isDefaultEgress(g Grant) bool { return g.Key().Protocol == AllProtocols && g.CIDR.Bits() == 0 }

@@ -1,0 +1,158 @@
+package securitygroup
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/awsinfra/awsinfra/internal/clone"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// Spec describes security groups and their rules.
+type Spec struct {
+	// VPC holds the groups that are created. The default is the owner's VPC.
+	VPC scope.Ref `json:"vpc,omitzero"`
+	// Groups are the owner's groups, and others' groups that it keeps rules in.
+	Groups []Group `json:"groups,omitempty"`
+	// EmptyDefaultGroup revokes every rule of the default group of the owner's
+	// VPC. It cannot be used with a VPC given by ID.
+	EmptyDefaultGroup bool `json:"emptyDefaultGroup,omitempty"`
+	// Tags go on each of the owner's groups.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Prune deletes the owner's groups that are no longer listed.
+	Prune bool `json:"prune,omitempty"`
+}
+
+// Group is one security group.
+type Group struct {
+	// Name is the logical name, by which rules and other packages refer to the
+	// group. It is required unless ID is set.
+	Name string `json:"name,omitempty"`
+	// ID names someone else's group. The rules listed here are kept in it, and
+	// nothing else of it is changed.
+	ID string `json:"id,omitempty"`
+	// Description is set when the group is created. AWS cannot change it later.
+	Description string `json:"description,omitempty"`
+	// Shared leaves alone the rules that others add, which are otherwise revoked.
+	Shared bool `json:"shared,omitempty"`
+	// Ingress is the traffic that may come in.
+	Ingress []Rule `json:"ingress,omitempty"`
+	// Egress is the traffic that may go out. In the owner's groups, any rule
+	// here replaces AWS's default, which lets everything out.
+	Egress []Rule `json:"egress,omitempty"`
+	// EgressMode says what an empty Egress means. The default is EgressAuto.
+	EgressMode EgressMode `json:"egressMode,omitempty"`
+	// Tags go on the group, and win over the spec's.
+	Tags map[string]string `json:"tags,omitempty"`
+}
+
+// EgressMode says when a group's egress rules replace AWS's default.
+type EgressMode string
+
+// The egress modes.
+const (
+	// EgressAuto lets everything out unless the group lists egress rules.
+	EgressAuto EgressMode = "auto"
+	// EgressListed lets out only what the group lists, even if that is nothing.
+	EgressListed EgressMode = "listed"
+)
+
+// Rule allows one kind of traffic from, or to, each of its peers. It needs at
+// least one peer. Rules may repeat and overlap.
+type Rule struct {
+	// Description is for people. A new one is set in place.
+	Description string `json:"description,omitempty"`
+	// Protocol is a name such as "tcp", or a number.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:XIntOrString
+	Protocol Protocol `json:"protocol"`
+	// Port is short for a FromPort and a ToPort that are equal. TCP and UDP need
+	// either it or both of those.
+	Port int32 `json:"port,omitempty"`
+	// FromPort is the first port. For ICMP it is the type; unset or -1 means all.
+	FromPort *int32 `json:"fromPort,omitempty"`
+	// ToPort is the last port. For ICMP it is the code; unset or -1 means all.
+	ToPort *int32 `json:"toPort,omitempty"`
+
+	// CIDRs are IPv4 and IPv6 ranges, or single addresses.
+	CIDRs []string `json:"cidrs,omitempty"`
+	// PrefixLists are the IDs of managed prefix lists.
+	PrefixLists []string `json:"prefixLists,omitempty"`
+	// Groups stand for the network interfaces in those groups.
+	Groups []GroupRef `json:"groups,omitempty"`
+	// NATAddresses stands for the public addresses of the owner's NAT gateways.
+	NATAddresses bool `json:"natAddresses,omitempty"`
+	// VPCRanges stands for all the ranges of the spec's VPC, of both families.
+	VPCRanges bool `json:"vpcRanges,omitempty"`
+}
+
+// GroupRef points at a group that is a rule's peer. Set either Name or ID.
+type GroupRef struct {
+	// Name is the logical name of a group of the spec, or of any of the owner's parts.
+	Name string `json:"name,omitempty"`
+	// ID is the ID of anyone's group.
+	ID string `json:"id,omitempty"`
+	// Account goes with the ID of a group in another account.
+	Account string `json:"account,omitempty"`
+}
+
+// DeepCopy returns a copy that shares no memory with the spec.
+func (s *Spec) DeepCopy() *Spec { return clone.Of(s) }
+
+// DeepCopyInto copies the spec into out, sharing no memory with it.
+func (s *Spec) DeepCopyInto(out *Spec) { *out = *clone.Of(s) }
+
+// DeepCopy returns a copy that shares no memory with the group.
+func (g *Group) DeepCopy() *Group { return clone.Of(g) }
+
+// DeepCopyInto copies the group into out, sharing no memory with it.
+func (g *Group) DeepCopyInto(out *Group) { *out = *clone.Of(g) }
+
+// DeepCopy returns a copy that shares no memory with the rule.
+func (r *Rule) DeepCopy() *Rule { return clone.Of(r) }
+
+// DeepCopyInto copies the rule into out, sharing no memory with it.
+func (r *Rule) DeepCopyInto(out *Rule) { *out = *clone.Of(r) }
+
+func (s Spec) vpc() scope.Ref { return cmp.Or(s.VPC, scope.Ref{Name: kind.VPCName}) }
+
+func (s Spec) ownsGroups() bool {
+	return slices.ContainsFunc(s.Groups, func(g Group) bool { return !g.foreign() })
+}
+
+func (s Spec) needsVPC() bool {
+	return s.ownsGroups() || s.EmptyDefaultGroup || s.hasRule(func(r Rule) bool { return r.VPCRanges })
+}
+
+func (s Spec) needsNAT() bool { return s.hasRule(func(r Rule) bool { return r.NATAddresses }) }
+
+func (s Spec) hasRule(match func(Rule) bool) bool {
+	return slices.ContainsFunc(s.Groups, func(g Group) bool {
+		return slices.ContainsFunc(g.Ingress, match) || slices.ContainsFunc(g.Egress, match)
+	})
+}
+
+func (g Group) name() string  { return cmp.Or(g.Name, g.ID) }
+func (g Group) foreign() bool { return g.ID != "" }
+
+func (g Group) keepsDefaultEgress() bool {
+	return !g.foreign() && len(g.Egress) == 0 && g.EgressMode != EgressListed
+}
+
+// direction is spelled as in a spec's JSON.
+type direction string
+
+const (
+	ingress direction = "ingress"
+	egress  direction = "egress"
+)
+
+func directions() [2]direction { return [2]direction{ingress, egress} }
+
+func (g Group) rules(dir direction) []Rule {
+	if dir == egress {
+		return g.Egress
+	}
+	return g.Ingress
+}
