@@ -169,3 +169,11 @@ func contents(vpcID string) []finder {
 		}),
 	}
 }
+
+// Actions lists the IAM actions that finding blockers needs.
+func Actions() []string {
+	return []string{
+		"ec2:DescribeNetworkInterfaces", "ec2:DescribeInstances", "ec2:DescribeNatGateways", "ec2:DescribeVpcEndpoints",
+		"ec2:DescribeSecurityGroups", "elasticloadbalancing:DescribeLoadBalancers",
+	}
+}

@@ -6,6 +6,7 @@ package kind
 const (
 	Account           = "account"
 	VPC               = "vpc"
+	VPCRange          = "vpc-cidr"
 	Subnet            = "subnet"
 	InternetGateway   = "internet-gateway"
 	EgressOnlyGateway = "egress-only-gateway"
@@ -21,7 +22,7 @@ const (
 
 // Kinds that appear only in plans and references.
 const (
-	VPCRange          = "vpc-cidr"
+	SubnetRange       = "subnet-cidr"
 	GatewayAttachment = "gateway-attachment"
 	Route             = "route"
 	RouteAssociation  = "route-table-association"

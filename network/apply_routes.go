@@ -1,0 +1,115 @@
+package network
+
+import (
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// createRouteTable derives its token from the subnet, which is new each time
+// the network is built, where the user's VPC is not.
+func createRouteTable(t token, vpc, subnet plan.Reference, all map[string]string) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		_, err := t.send(run, run.ID(subnet), func(clientToken *string) (id, state string, err error) {
+			out, err := run.EC2.CreateRouteTable(ctx, &ec2.CreateRouteTableInput{
+				ClientToken: clientToken, VpcId: aws.String(run.ID(vpc)),
+				TagSpecifications: tags.OnCreate(all, types.ResourceTypeRouteTable),
+			})
+			return aws.ToString(replied(replied(out).RouteTable).RouteTableId), "", err
+		})
+		return err
+	}
+}
+
+// associateRouteTable takes the subnet back if someone has given it another table.
+func associateRouteTable(table, subnet plan.Reference) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		tableID, subnetID := run.ID(table), run.ID(subnet)
+		_, refusal := run.EC2.AssociateRouteTable(ctx, &ec2.AssociateRouteTableInput{RouteTableId: &tableID, SubnetId: &subnetID})
+		if !awsapi.HasCode(refusal, "Resource.AlreadyAssociated") {
+			return refusal
+		}
+		tables, err := run.RouteTables(ctx, awsapi.Filter("association.subnet-id", subnetID))
+		if err != nil {
+			return err
+		}
+		for _, other := range tables {
+			association := routeTableFrom(Resource{}, other).Associations[subnetID]
+			// A duplicate of the owner's that holds the subnet survives, once a read shows that.
+			if association != "" && !run.Selects(tags.FromEC2(other.Tags)) {
+				_, err := run.EC2.ReplaceRouteTableAssociation(ctx, &ec2.ReplaceRouteTableAssociationInput{
+					AssociationId: &association, RouteTableId: &tableID,
+				})
+				return err
+			}
+		}
+		return unlessLag(run, refusal, "Resource.AlreadyAssociated")
+	}
+}
+
+// routeInput puts a destination and a target in the fields that EC2 has for their types.
+func routeInput(tableID, destination, target string) *ec2.CreateRouteInput {
+	in := &ec2.CreateRouteInput{RouteTableId: &tableID}
+	switch {
+	case idPrefix(destination) == "pl":
+		in.DestinationPrefixListId = &destination
+	case isIPv6(destination):
+		in.DestinationIpv6CidrBlock = &destination
+	default:
+		in.DestinationCidrBlock = &destination
+	}
+	switch idPrefix(target) {
+	case "nat":
+		in.NatGatewayId = &target
+	case "eigw":
+		in.EgressOnlyInternetGatewayId = &target
+	case "tgw":
+		in.TransitGatewayId = &target
+	case "pcx":
+		in.VpcPeeringConnectionId = &target
+	default:
+		in.GatewayId = &target
+	}
+	return in
+}
+
+func createRoute(table plan.Reference, destination string, target plan.Reference) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		_, err := run.EC2.CreateRoute(ctx, routeInput(run.ID(table), destination, run.ID(target)))
+		if target.Name != "" { // The owner's gateway may have been attached only just now.
+			err = unlessLag(run, err, "InvalidParameterValue")
+		}
+		return unlessLag(run, err, "RouteAlreadyExists")
+	}
+}
+
+func replaceRoute(table plan.Reference, destination string, target plan.Reference) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		in := routeInput(run.ID(table), destination, run.ID(target))
+		_, err := run.EC2.ReplaceRoute(ctx, &ec2.ReplaceRouteInput{
+			RouteTableId: in.RouteTableId, DestinationCidrBlock: in.DestinationCidrBlock,
+			DestinationIpv6CidrBlock: in.DestinationIpv6CidrBlock, DestinationPrefixListId: in.DestinationPrefixListId,
+			GatewayId: in.GatewayId, NatGatewayId: in.NatGatewayId, EgressOnlyInternetGatewayId: in.EgressOnlyInternetGatewayId,
+			TransitGatewayId: in.TransitGatewayId, VpcPeeringConnectionId: in.VpcPeeringConnectionId,
+		})
+		return unlessLag(run, err, "InvalidParameterValue")
+	}
+}
+
+func deleteRoute(tableID, destination string) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		in := routeInput(tableID, destination, "")
+		_, err := run.EC2.DeleteRoute(ctx, &ec2.DeleteRouteInput{
+			RouteTableId: in.RouteTableId, DestinationCidrBlock: in.DestinationCidrBlock,
+			DestinationIpv6CidrBlock: in.DestinationIpv6CidrBlock, DestinationPrefixListId: in.DestinationPrefixListId,
+		})
+		return err
+	}
+}

@@ -1,0 +1,122 @@
+package network
+
+import (
+	"slices"
+
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// routesKey is the tag that holds a digest of the destinations that the spec
+// routes, since routes take no tags. It is written before a route is created
+// and after one is deleted, so it never lacks a route of the owner's.
+const routesKey = tags.Prefix + "routes"
+
+// decideRouteTables gives each subnet that is created a table of its own name.
+func (df *differ) decideRouteTables() {
+	for _, p := range df.where((*place).owned) {
+		routes := df.routesOf(p)
+		all := df.tagsFor(p.name)
+		all[routesKey] = string(tags.DigestOf(sortedKeys(routes)...))
+
+		p.table = plan.Reference{Kind: kind.RouteTable, Name: p.name}
+		found, ok := survivor(named(df.observed.RouteTables, p.name), df.recordedID(kind.RouteTable, p.name), func(t ObservedRouteTable) bool {
+			return t.Associations[p.subnet.ID] != ""
+		})
+		if ok {
+			p.table.ID = found.ID
+			df.updateRouteTable(p, found, routes, all)
+		} else if token, due := df.nextToken(kind.RouteTable, p.name, false, ""); due {
+			df.Add(engine.Step{
+				Change: creation(kind.RouteTable, p.name, all), Needs: []plan.Reference{df.vpc, p.subnet},
+				Intent: token.intent("ec2:CreateRouteTable"), Do: createRouteTable(token, df.vpc, p.subnet, all),
+			})
+		}
+		if _, associated := found.Associations[p.subnet.ID]; !associated {
+			df.Add(engine.Step{
+				Change: creation(kind.RouteAssociation, p.name, nil), Needs: []plan.Reference{p.table, p.subnet},
+				Do: associateRouteTable(p.table, p.subnet),
+			})
+		}
+		for _, destination := range sortedKeys(routes) {
+			df.decideRoute(p, found, destination, routes[destination])
+		}
+	}
+}
+
+// routesOf maps each destination that a subnet routes to its target.
+func (df *differ) routesOf(p *place) map[string]plan.Reference {
+	routes := map[string]plan.Reference{}
+	if gateway, ok := df.natFor[p]; ok {
+		routes[anywhereIPv4] = gateway
+	}
+	if p.tier == Public {
+		routes[anywhereIPv4] = df.internetGateway
+	}
+	if df.spec.VPC.IPv6 && p.tier == Public {
+		routes[anywhereIPv6] = df.internetGateway
+	}
+	if df.spec.VPC.IPv6 && p.tier == Private {
+		routes[anywhereIPv6] = df.egressGateway
+	}
+	for destination, target := range p.routes {
+		routes[destination] = plan.Reference{ID: target}
+	}
+	return routes
+}
+
+func (df *differ) updateRouteTable(p *place, found ObservedRouteTable, routes map[string]plan.Reference, all map[string]string) {
+	df.claimed[found.ID] = true
+	df.Record(kind.RouteTable, p.name, found.ID, nil)
+	var deletes []plan.Key
+	for _, route := range found.Routes {
+		if _, wanted := routes[route.Destination]; wanted || route.Propagated || idPrefix(route.Target) == "vpce" {
+			continue
+		}
+		name := engine.RouteName(p.name, route.Destination)
+		if !tags.Digest(found.Tags[routesKey]).Has(route.Destination) {
+			df.Drift(kind.Route, name, found.ID, "leads to %s, and is not the owner's", route.Target)
+			continue
+		}
+		change := plan.Change{Action: plan.Delete, Kind: kind.Route, Name: name, ID: found.ID, Fields: []plan.Field{{Name: "target", From: route.Target}}}
+		df.Add(engine.Step{Change: change, Frees: []string{route.Target}, Do: deleteRoute(found.ID, route.Destination)})
+		deletes = append(deletes, change.Key())
+	}
+	if edit := tags.Diff(all, found.Tags); !edit.Empty() {
+		change := update(p.table, edit.Fields...)
+		change.After = deletes
+		df.Add(engine.Step{Change: change, Do: engine.EditTags(edit, found.ID)})
+	}
+}
+
+func (df *differ) decideRoute(p *place, table ObservedRouteTable, destination string, target plan.Reference) {
+	step := engine.Step{Needs: []plan.Reference{p.table, target}}
+	step.Change = creation(kind.Route, engine.RouteName(p.name, destination), nil, engine.RefField("target", target))
+	step.ID = table.ID
+	step.After = []plan.Key{update(p.table).Key(), engine.Creating(target.Kind, target.Name)}
+	if target.Kind == kind.InternetGateway {
+		step.After = append(step.After, engine.GatewayAttached())
+	}
+	if isIPv6(destination) {
+		step.After = append(step.After, engine.Creating(kind.VPCRange, ipv6RangeName))
+	}
+	i := slices.IndexFunc(table.Routes, func(route ObservedRoute) bool { return route.Destination == destination && !route.Propagated })
+	switch {
+	case i < 0:
+		step.Do = createRoute(p.table, destination, target)
+	case target.ID == "" || table.Routes[i].Target != target.ID:
+		step.Action, step.Fields[0].From, step.Do = plan.Update, table.Routes[i].Target, replaceRoute(p.table, destination, target)
+		// A gateway that goes with its subnet may have to go before its successor can come.
+		if old, _ := withID(df.observed.NATGateways, table.Routes[i].Target); !df.pruned(old.Subnet) {
+			step.Frees = []string{table.Routes[i].Target}
+		}
+	default:
+		if table.Routes[i].Blackhole && target.Name == "" {
+			df.Drift(kind.Route, step.Name, table.ID, "is a black hole, as %s is gone or detached", target.ID)
+		}
+		return
+	}
+	df.Add(step)
+}

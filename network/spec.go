@@ -1,0 +1,209 @@
+package network
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/internal/clone"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// Spec is the network wanted. It needs ZoneCount, Zones or Subnets.
+type Spec struct {
+	VPC VPC `json:"vpc"`
+	// ZoneCount derives a public and a private subnet in each of the region's
+	// first zones, from 1 to 6. Raising it moves no subnet.
+	ZoneCount int32 `json:"zoneCount,omitempty"`
+	// Zones is ZoneCount with the zones named.
+	Zones []string `json:"zones,omitempty"`
+	// Subnets lists subnets to create or to use, besides any derived ones.
+	Subnets []Subnet `json:"subnets,omitempty"`
+
+	// Public applies to every public subnet.
+	Public TierSettings `json:"public,omitzero"`
+	// Private applies to every private subnet.
+	Private TierSettings `json:"private,omitzero"`
+	// Isolated applies to every isolated subnet.
+	Isolated TierSettings `json:"isolated,omitzero"`
+	// MapPublicIPs gives a public address by default to what launches in the
+	// public subnets that are created.
+	MapPublicIPs bool `json:"mapPublicIPs,omitempty"`
+
+	NAT       NAT        `json:"nat,omitzero"`
+	Endpoints []Endpoint `json:"endpoints,omitempty"`
+	Discovery Discovery  `json:"discovery,omitzero"`
+
+	// Tags go on everything that is created.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Prune deletes owned subnets that are not listed, which are otherwise drift.
+	Prune bool `json:"prune,omitempty"`
+}
+
+// VPC is the VPC to create, or the user's.
+type VPC struct {
+	// ID names the user's VPC, which is never changed or deleted.
+	ID string `json:"id,omitempty"`
+	// CIDR is the IPv4 range of the VPC to create, and cannot change. With ID it
+	// is the part of the user's VPC from which subnets are derived.
+	CIDR string `json:"cidr,omitempty"`
+	// SecondaryCIDRs are further IPv4 ranges. One that is dropped stays, as drift.
+	SecondaryCIDRs []string `json:"secondaryCIDRs,omitempty"`
+	// IPv6 makes the subnets that are created dual stack. An owned VPC gets a
+	// range from Amazon; the user's must have one.
+	IPv6 bool `json:"ipv6,omitempty"`
+	// Tags go on the VPC, if it is created.
+	Tags map[string]string `json:"tags,omitempty"`
+}
+
+// Tier says how a subnet reaches the internet.
+type Tier string
+
+// The tiers.
+const (
+	// Public subnets route through the internet gateway.
+	Public Tier = "public"
+	// Private subnets reach out through NAT, and cannot be reached.
+	Private Tier = "private"
+	// Isolated subnets have no default route.
+	Isolated Tier = "isolated"
+)
+
+// Subnet is a subnet to create, which needs Name, Tier, Zone and CIDR, or the
+// user's, which needs only ID.
+type Subnet struct {
+	// Name is the logical name. For the user's subnet it defaults to the ID.
+	Name string `json:"name,omitempty"`
+	// ID names a subnet of the user's VPC. Repeats are ignored.
+	ID string `json:"id,omitempty"`
+	// Tier defaults, for the user's subnet, to what its routes show.
+	Tier Tier `json:"tier,omitempty"`
+	// Zone cannot change.
+	Zone string `json:"zone,omitempty"`
+	// CIDR is the IPv4 range, and cannot change.
+	CIDR string `json:"cidr,omitempty"`
+	// Routes are added to the tier's, and win for the same destination.
+	Routes []Route `json:"routes,omitempty"`
+	// Tags are added to the tier's.
+	Tags map[string]string `json:"tags,omitempty"`
+}
+
+// TierSettings apply to all the subnets of a [Tier].
+type TierSettings struct {
+	// Routes go in the table of each subnet that is created.
+	Routes []Route `json:"routes,omitempty"`
+	// Tags go on each subnet that is created, and on the user's with [Discovery].
+	Tags map[string]string `json:"tags,omitempty"`
+}
+
+// Route is an extra route. One to 0.0.0.0/0 or ::/0 replaces the tier's default route.
+type Route struct {
+	// Destination is a range of either family, or the ID of a prefix list.
+	Destination string `json:"destination"`
+	// Target is the ID of a transit gateway, a VPN gateway or a peering connection.
+	Target string `json:"target"`
+}
+
+// NATMode says how many NAT gateways the private subnets get.
+type NATMode string
+
+// The NAT modes.
+const (
+	// NATPerZone gives a gateway to each zone that has a public and a private subnet.
+	NATPerZone NATMode = "perZone"
+	// NATSingle shares one gateway among all zones.
+	NATSingle NATMode = "single"
+	// NATNone gives private subnets no IPv4 default route.
+	NATNone NATMode = "none"
+)
+
+// NAT says how the private subnets that are created reach the internet over IPv4.
+type NAT struct {
+	// Mode defaults to NATPerZone.
+	Mode NATMode `json:"mode,omitempty"`
+	// AllocationIDs are the user's Elastic IPs, one for each gateway. They are never released.
+	AllocationIDs []string `json:"allocationIDs,omitempty"`
+	// GatewayID is the user's NAT gateway, to use in place of creating any.
+	GatewayID string `json:"gatewayID,omitempty"`
+}
+
+// EndpointType is the type of a VPC endpoint.
+type EndpointType string
+
+// The endpoint types.
+const (
+	// GatewayEndpoint is a route in the table of every subnet that is created.
+	GatewayEndpoint EndpointType = "gateway"
+	// InterfaceEndpoint is a network interface in each of some subnets.
+	InterfaceEndpoint EndpointType = "interface"
+)
+
+// Endpoint is a VPC endpoint. Its service and type cannot change under one name.
+type Endpoint struct {
+	// Name is the logical name. It defaults to Service.
+	Name string `json:"name,omitempty"`
+	// Service is a short name, such as "s3" or "ecr.api", or a full service name.
+	Service string `json:"service"`
+	// Type defaults to gateway for "s3" and "dynamodb", and otherwise to interface.
+	Type EndpointType `json:"type,omitempty"`
+	// Subnets are the logical names of an interface endpoint's subnets. The
+	// default is one in each zone: private, else isolated, else public.
+	Subnets []string `json:"subnets,omitempty"`
+	// SecurityGroups guard an interface endpoint. With none, AWS uses the VPC's default group.
+	SecurityGroups []scope.Ref `json:"securityGroups,omitempty"`
+	// PrivateDNS makes the service's usual name resolve to an interface endpoint.
+	PrivateDNS bool `json:"privateDNS,omitempty"`
+}
+
+// Discovery opts in to tagging the user's subnets, so that controllers find them.
+type Discovery struct {
+	// Enabled adds to each of the user's subnets those of its own and its tier's
+	// tags that it lacks. Others may rely on these, so they are never removed.
+	Enabled bool `json:"enabled,omitempty"`
+	// Tags are added too, and win for the same key. They are the owner's alone,
+	// and are removed by Delete or when the spec drops them.
+	Tags map[string]string `json:"tags,omitempty"`
+}
+
+// DeepCopy returns a copy that shares no memory with the spec.
+func (s *Spec) DeepCopy() *Spec { return clone.Of(s) }
+
+// DeepCopyInto copies the spec into out, sharing no memory with it.
+func (s *Spec) DeepCopyInto(out *Spec) { *out = *s.DeepCopy() }
+
+func (s Spec) ownsVPC() bool { return s.VPC.ID == "" }
+
+func (s Spec) derivedZones() int { return max(int(s.ZoneCount), len(s.Zones)) }
+
+func (s Spec) createsSubnets() bool {
+	return s.derivedZones() > 0 || slices.ContainsFunc(s.Subnets, func(subnet Subnet) bool { return subnet.ID == "" })
+}
+
+func (s Spec) settingsOf(tier Tier) TierSettings {
+	switch tier {
+	case Public:
+		return s.Public
+	case Private:
+		return s.Private
+	}
+	return s.Isolated
+}
+
+func (s Subnet) name() string { return cmp.Or(s.Name, s.ID) }
+
+func (e Endpoint) name() string { return cmp.Or(e.Name, e.Service) }
+
+func (e Endpoint) typeOrDefault() EndpointType {
+	service := e.Service[strings.LastIndex(e.Service, ".")+1:]
+	if service == "s3" || service == "dynamodb" {
+		return cmp.Or(e.Type, GatewayEndpoint)
+	}
+	return cmp.Or(e.Type, InterfaceEndpoint)
+}
+
+func (e Endpoint) serviceName(region string) string {
+	if strings.Contains(e.Service, "amazonaws.") || strings.HasPrefix(e.Service, "aws.") {
+		return e.Service
+	}
+	return "com.amazonaws." + region + "." + e.Service
+}

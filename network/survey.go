@@ -1,0 +1,84 @@
+package network
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/tags"
+)
+
+func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
+	var o Observed
+	var marked []ObservedSubnet
+	err := flight.All(
+		vpcs(r).readOwned(ctx, r, &o.VPCs),
+		subnets(r).readOwned(ctx, r, &o.Subnets),
+		subnets(r).readMatching(ctx, r, &marked, "tag-key", markKey(r.Identity)),
+		internetGateways(r).readOwned(ctx, r, &o.InternetGateways),
+		egressOnlyGateways(r).readOwned(ctx, r, &o.EgressOnlyGateways),
+		natGateways(r).readOwned(ctx, r, &o.NATGateways),
+		routeTables(r).readOwned(ctx, r, &o.RouteTables),
+		endpoints(r).readOwned(ctx, r, &o.Endpoints),
+		func() error {
+			// A role for the user's VPC may lack the address calls, and so cannot have allocated any.
+			err := addresses(r).readOwned(ctx, r, &o.Addresses)()
+			if errors.Is(awserrors.Classify(err), awserrors.Denied) && !recordsAny(r, kind.ElasticIP) {
+				return deniedUnlessUnused(ctx, r, err)
+			}
+			return err
+		},
+	)
+	marked = slices.DeleteFunc(marked, func(subnet ObservedSubnet) bool {
+		digest, ok := subnet.Tags[markKey(r.Identity)]
+		return !ok || !r.Spanning && !tags.Digest(digest).Has(partItem(r.Identity))
+	})
+	return func(d *engine.Draft) { decideDelete(d, o, marked) }, err
+}
+
+// deniedUnlessUnused drops the denial if no NAT gateway, live or dead, hints at an address.
+func deniedUnlessUnused(ctx context.Context, r *engine.Reader, denial error) error {
+	gateways, err := natGateways(r).Selected(ctx, r)
+	if err != nil || len(gateways) == 0 {
+		return err
+	}
+	return denial
+}
+
+func decideDelete(d *engine.Draft, o Observed, marked []ObservedSubnet) {
+	for _, subnet := range marked {
+		unmark(d, subnet)
+	}
+	for _, endpoint := range owned(o.Endpoints) {
+		removeEndpoint(d, endpoint)
+	}
+	for _, gateway := range owned(o.NATGateways) {
+		removeNATGateway(d, gateway)
+	}
+	for _, address := range owned(o.Addresses) {
+		removeAddress(d, address)
+	}
+	for _, table := range owned(o.RouteTables) {
+		removeRouteTable(d, table)
+	}
+	for _, gateway := range owned(o.InternetGateways) {
+		removeInternetGateway(d, gateway)
+	}
+	for _, gateway := range owned(o.EgressOnlyGateways) {
+		removeEgressOnlyGateway(d, gateway)
+	}
+	for _, subnet := range owned(o.Subnets) {
+		_, withVPC := withID(o.VPCs, subnet.VPC)
+		removeSubnet(d, subnet, withVPC)
+	}
+	for _, vpc := range owned(o.VPCs) {
+		removeVPC(d, vpc)
+	}
+	if record, ok := d.Recorded(kind.VPCRange, ipv6RangeName); ok {
+		d.Forget(record.Kind, record.Name, record.ID) // It goes with the VPC.
+	}
+}

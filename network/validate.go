@@ -1,0 +1,255 @@
+package network
+
+import (
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/tags"
+)
+
+// maxRoutes leaves room for the two default routes in a table's 50.
+const maxRoutes = 48
+
+var zoneName = regexp.MustCompile(`^[a-z][a-z0-9-]*[a-z0-9]$`)
+
+// Validate returns every fault that shows without asking AWS, each under its field's path.
+func (s Spec) Validate() error {
+	v := validator{Spec: s, root: check.Root(), names: map[string]bool{}}
+	v.vpc()
+	v.zones()
+	v.subnets()
+	for _, tier := range []Tier{Public, Private, Isolated} {
+		v.routes(v.root.Field(string(tier)).Field("routes"), s.settingsOf(tier).Routes, 0)
+		tags.Validate(v.root.Field(string(tier)).Field("tags"), s.settingsOf(tier).Tags, s.Tags)
+	}
+	v.nat()
+	v.endpoints()
+	tags.Validate(v.root.Field("discovery").Field("tags"), s.Discovery.Tags)
+	tags.Validate(v.root.Field("tags"), s.Tags)
+	return v.root.Err()
+}
+
+type validator struct {
+	Spec
+	root      check.Path
+	vpcRanges []netip.Prefix
+	names     map[string]bool
+	taken     []netip.Prefix
+}
+
+// ipv4Range returns an invalid prefix, after recording why, if cidr will not do for a VPC or subnet.
+func ipv4Range(p check.Path, cidr string) netip.Prefix {
+	switch prefix := prefixOf(cidr); {
+	case cidr == "":
+		p.Errorf("is required")
+	case !prefix.Addr().Is4():
+		p.Errorf("%q is not an IPv4 range such as 10.0.0.0/16", cidr)
+	case prefix.Bits() < largestIPv4Bits || prefix.Bits() > smallestIPv4Bits:
+		p.Errorf("%q must be from /%d to /%d", cidr, largestIPv4Bits, smallestIPv4Bits)
+	default:
+		return prefix
+	}
+	return netip.Prefix{}
+}
+
+func (v *validator) vpc() {
+	p := v.root.Field("vpc")
+	tags.Validate(p.Field("tags"), v.VPC.Tags, v.Tags)
+	if !v.ownsVPC() {
+		p.Field("id").ID(v.VPC.ID, "vpc-")
+		if len(v.VPC.SecondaryCIDRs) > 0 {
+			p.Field("secondaryCIDRs").Errorf("cannot be added to a VPC that is named by ID")
+		}
+		if v.VPC.CIDR != "" || v.derivedZones() > 0 {
+			ipv4Range(p.Field("cidr"), v.VPC.CIDR)
+		}
+		return
+	}
+	primary := ipv4Range(p.Field("cidr"), v.VPC.CIDR)
+	if !primary.IsValid() {
+		return
+	}
+	v.vpcRanges = []netip.Prefix{primary}
+	for i, cidr := range v.VPC.SecondaryCIDRs {
+		at := p.Field("secondaryCIDRs").Index(i)
+		secondary := ipv4Range(at, cidr)
+		switch {
+		case !secondary.IsValid():
+		case slices.ContainsFunc(v.vpcRanges, secondary.Overlaps):
+			at.Errorf("%s overlaps another of the VPC's ranges", secondary)
+		case secondary.Addr().IsPrivate() && secondary.Addr().As4()[0] != primary.Addr().As4()[0]:
+			at.Errorf("AWS refuses %s, as it is of another private block than %s; 100.64.0.0/10 goes with any", secondary, primary)
+		}
+		v.vpcRanges = append(v.vpcRanges, secondary)
+	}
+}
+
+func (v *validator) zones() {
+	v.root.Field("zoneCount").Between(v.ZoneCount, 1, maxZones)
+	p := v.root.Field("zones")
+	switch {
+	case len(v.Zones) > maxZones:
+		p.Errorf("lists %d zones; the most is %d", len(v.Zones), maxZones)
+	case len(v.Zones) > 0 && v.ZoneCount != 0:
+		p.Errorf("cannot be set together with zoneCount")
+	case len(v.Zones) == 0 && v.ZoneCount == 0 && len(v.Subnets) == 0 && !v.Prune:
+		v.root.Field("subnets").Errorf("is required unless zoneCount or zones is set")
+	}
+	for i, zone := range v.Zones {
+		checkZone(p.Index(i), zone)
+		if slices.Index(v.Zones, zone) < i {
+			p.Index(i).Errorf("%q is listed twice", zone)
+		}
+	}
+	primary := prefixOf(v.VPC.CIDR)
+	if v.derivedZones() <= 0 || !primary.Addr().Is4() {
+		return
+	}
+	if primary.Bits() > smallestDerived {
+		v.root.Field("vpc").Field("cidr").Errorf("%s is too small to derive subnets from; use /%d or larger, or list the subnets", primary, smallestDerived)
+		return
+	}
+	slots := min(v.derivedZones(), maxZones)
+	for _, tier := range []Tier{Public, Private} {
+		for slot := range slots {
+			v.names[derivedName(tier, slot)] = true
+			v.taken = append(v.taken, derivedRange(primary, tier, slot))
+		}
+	}
+}
+
+func checkZone(p check.Path, zone string) {
+	if zone == "" {
+		p.Errorf("is required")
+	} else if !zoneName.MatchString(zone) {
+		p.Errorf("%q is not a zone's name, such as us-east-1a", zone)
+	}
+}
+
+func (v *validator) subnets() {
+	listed := map[string]bool{}
+	for i, subnet := range v.Subnets {
+		p := v.root.Field("subnets").Index(i)
+		check.OneOf(p.Field("tier"), subnet.Tier, Public, Private, Isolated)
+		tags.Validate(p.Field("tags"), subnet.Tags, v.Tags, v.settingsOf(subnet.Tier).Tags)
+		if subnet.ID == "" {
+			v.newSubnet(p, subnet)
+			continue
+		}
+		p.Field("id").ID(subnet.ID, "subnet-")
+		if v.ownsVPC() {
+			p.Field("id").Errorf("needs vpc.id, since a VPC that is created has no subnets yet")
+		}
+		if len(subnet.Routes) > 0 {
+			p.Field("routes").Errorf("cannot be added to a subnet that is named by ID")
+		}
+		if subnet.Name != "" && !listed[subnet.ID] {
+			p.Field("name").UniqueName(subnet.Name, v.names)
+		}
+		listed[subnet.ID] = true
+	}
+}
+
+func (v *validator) newSubnet(p check.Path, subnet Subnet) {
+	p.Field("name").UniqueName(subnet.Name, v.names)
+	checkZone(p.Field("zone"), subnet.Zone)
+	if subnet.Tier == "" {
+		p.Field("tier").Errorf("is required")
+	}
+	v.routes(p.Field("routes"), subnet.Routes, len(v.settingsOf(subnet.Tier).Routes))
+	prefix := ipv4Range(p.Field("cidr"), subnet.CIDR)
+	if !prefix.IsValid() {
+		return
+	}
+	if len(v.vpcRanges) > 0 && !withinAny(prefix, v.vpcRanges) {
+		p.Field("cidr").Errorf("%s is outside the VPC's ranges", prefix)
+	}
+	if i := slices.IndexFunc(v.taken, prefix.Overlaps); i >= 0 {
+		p.Field("cidr").Errorf("%s overlaps the subnet %s", prefix, v.taken[i])
+	}
+	v.taken = append(v.taken, prefix)
+}
+
+func (v *validator) routes(p check.Path, routes []Route, inherited int) {
+	if len(routes) > 0 && len(routes)+inherited > maxRoutes {
+		p.Errorf("gives a table %d routes; the most is %d", len(routes)+inherited, maxRoutes)
+	}
+	seen := map[string]bool{}
+	for i, route := range routes {
+		at := p.Index(i).Field("destination")
+		switch prefix := prefixOf(route.Destination); {
+		case strings.HasPrefix(route.Destination, "pl-"):
+			at.ID(route.Destination, "pl-")
+		case !prefix.IsValid():
+			at.Errorf("%q is neither a range nor the ID of a prefix list", route.Destination)
+		case withinAny(prefix, v.vpcRanges):
+			at.Errorf("%s is inside the VPC, which is always routed locally", prefix)
+		}
+		if seen[destinationOf(route.Destination)] {
+			at.Errorf("%q is routed twice", route.Destination)
+		}
+		seen[destinationOf(route.Destination)] = true
+
+		switch prefix, _, _ := strings.Cut(route.Target, "-"); prefix {
+		case "tgw", "vgw", "pcx":
+			p.Index(i).Field("target").ID(route.Target, prefix+"-")
+		default:
+			p.Index(i).Field("target").Errorf("%q is not a transit gateway (tgw-), VPN gateway (vgw-) or peering connection (pcx-)", route.Target)
+		}
+	}
+}
+
+func (v *validator) nat() {
+	p := v.root.Field("nat")
+	check.OneOf(p.Field("mode"), v.NAT.Mode, NATPerZone, NATSingle, NATNone)
+	for i, id := range v.NAT.AllocationIDs {
+		p.Field("allocationIDs").Index(i).ID(id, "eipalloc-")
+		if slices.Index(v.NAT.AllocationIDs, id) < i {
+			p.Field("allocationIDs").Index(i).Errorf("%q is listed twice", id)
+		}
+	}
+	if len(v.NAT.AllocationIDs) > 0 && (v.NAT.Mode == NATNone || v.NAT.GatewayID != "") {
+		p.Field("allocationIDs").Errorf("are of no use, as no gateway is created")
+	}
+	if v.NAT.GatewayID == "" {
+		return
+	}
+	p.Field("gatewayID").ID(v.NAT.GatewayID, "nat-")
+	if v.ownsVPC() {
+		p.Field("gatewayID").Errorf("needs vpc.id, since a VPC that is created has no gateway yet")
+	}
+	if v.NAT.Mode == NATNone || v.NAT.Mode == NATPerZone {
+		p.Field("gatewayID").Errorf("cannot be set with mode %q", v.NAT.Mode)
+	}
+}
+
+func (v *validator) endpoints() {
+	names := map[string]bool{}
+	for i, endpoint := range v.Endpoints {
+		p := v.root.Field("endpoints").Index(i)
+		if endpoint.Name == "" {
+			p.Field("service").UniqueName(endpoint.Service, names)
+		} else {
+			p.Field("name").UniqueName(endpoint.Name, names)
+			p.Field("service").Name(endpoint.Service)
+		}
+		check.OneOf(p.Field("type"), endpoint.Type, GatewayEndpoint, InterfaceEndpoint)
+		if endpoint.typeOrDefault() == GatewayEndpoint {
+			if len(endpoint.Subnets) > 0 || len(endpoint.SecurityGroups) > 0 || endpoint.PrivateDNS {
+				p.Errorf("a gateway endpoint has no subnets, securityGroups or privateDNS")
+			}
+			if !v.createsSubnets() {
+				p.Errorf("a gateway endpoint needs a subnet that is created, as the user's route tables are never changed")
+			}
+		}
+		for j, name := range endpoint.Subnets {
+			p.Field("subnets").Index(j).Name(name)
+		}
+		for j, group := range endpoint.SecurityGroups {
+			p.Field("securityGroups").Index(j).Ref(group, "sg-")
+		}
+	}
+}
