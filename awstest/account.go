@@ -34,6 +34,9 @@ type account struct {
 	interfaces       table[networkInterface, *networkInterface]
 	instances        table[instance, *instance]
 	volumes          table[volume, *volume]
+	balancers        table[balancer, *balancer]       // by name
+	targetGroups     table[targetGroup, *targetGroup] // by name
+	classics         table[classic, *classic]
 
 	// Bookkeeping, which no call reports as a change.
 	tokens      *store.Table[tokenUse]
@@ -69,6 +72,9 @@ func newAccount(s settings) *account {
 	a.interfaces.init(a, kindInfo{kind: KindNetworkInterface, prefix: "eni", notFound: "InvalidNetworkInterfaceID.NotFound", idFilter: "network-interface-id", vpcFilter: "vpc-id"})
 	a.instances.init(a, kindInfo{kind: KindInstance, prefix: "i", notFound: "InvalidInstanceID.NotFound", idFilter: "instance-id", vpcFilter: "vpc-id"})
 	a.volumes.init(a, kindInfo{kind: KindVolume, prefix: "vol", notFound: "InvalidVolume.NotFound", idFilter: "volume-id"})
+	a.balancers.init(a, kindInfo{kind: KindLoadBalancer, notFound: "LoadBalancerNotFound"})
+	a.targetGroups.init(a, kindInfo{kind: KindTargetGroup, notFound: "TargetGroupNotFound"})
+	a.classics.init(a, kindInfo{kind: KindClassicLoadBalancer, notFound: "LoadBalancerNotFound"})
 	return a
 }
 

@@ -53,6 +53,13 @@ func (c *Cloud) FailNextNATGateway(code string) {
 	c.with(func(a *account) { a.natFailures = append(a.natFailures, cmp.Or(code, "InternalError")) })
 }
 
+// FailHealthChecks makes an instance or an IP address unhealthy in every load
+// balancer. It returns a function that lets it pass its checks again.
+func (c *Cloud) FailHealthChecks(targetID string) (restore func()) {
+	c.with(func(a *account) { a.unhealthy[targetID] = true })
+	return func() { c.with(func(a *account) { delete(a.unhealthy, targetID) }) }
+}
+
 // SharedVPC is a VPC that another account shares with this one.
 type SharedVPC struct {
 	Owner   string // the other account's ID

@@ -16,11 +16,12 @@ type stock struct {
 	prefixLists   []*prefixList
 	foreignGroups map[string]string // the account of each
 	staged        map[string]bool   // the IDs of gateways and certificates
+	unhealthy     map[string]bool   // by target ID
 	natFailures   []string
 }
 
 func newStock(region string) stock {
-	s := stock{foreignGroups: map[string]string{}, staged: map[string]bool{}}
+	s := stock{foreignGroups: map[string]string{}, staged: map[string]bool{}, unhealthy: map[string]bool{}}
 	for i, letter := range "abcd" {
 		// As in most accounts, names and IDs are in different orders.
 		id := fmt.Sprintf("%s-az%d", regionCode(region), (i+1)%4+1)

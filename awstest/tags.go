@@ -17,7 +17,7 @@ const maxTags = 50
 type tags map[string]string
 
 // merged returns the entries of base, overridden by those of extra.
-func merged[M ~map[string]string](base, extra M) M {
+func merged[M ~map[string]V, V any](base, extra M) M {
 	all := make(M, len(base)+len(extra))
 	maps.Copy(all, base)
 	maps.Copy(all, extra)

@@ -1,0 +1,119 @@
+package awstest
+
+import (
+	"net/netip"
+	"strconv"
+	"time"
+
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+)
+
+// checkTargetID refuses an ID that is not of the group's type of target.
+func (g *targetGroup) checkTargetID(id string) error {
+	if g.targetType == types.TargetTypeEnumInstance {
+		if prefixOf(id) != "i" {
+			return invalid("Instance ID '%s' is not valid", id)
+		}
+	} else if addr, err := netip.ParseAddr(id); err != nil || addr.Is6() != (g.addressType == types.TargetGroupIpAddressTypeEnumIpv6) {
+		return invalid("The IP address '%s' is not a valid %s address", id, g.addressType)
+	}
+	return nil
+}
+
+func (a *account) checkTarget(g *targetGroup, t types.TargetDescription) error {
+	id := val(t.Id)
+	if err := g.checkTargetID(id); err != nil {
+		return err
+	}
+	if g.targetType == types.TargetTypeEnumInstance {
+		if !a.canRegister(id, g.vpc) {
+			return refuse("InvalidTarget", "The following targets are not in a running state in the target group's VPC and cannot be registered: '%s'", id)
+		}
+	} else if addr := netip.MustParseAddr(id); val(t.AvailabilityZone) != "all" && !val(a.vpcs.Get(g.vpc)).blocks.cover(netip.PrefixFrom(addr, addr.BitLen())) {
+		return invalid("The Availability Zone 'all' is required for IP address '%s' because it is not in the VPC", id)
+	}
+	return checkRange("Port", valOr(t.Port, g.port), 1, 65535)
+}
+
+func (a *account) registerTargets(in *elbv2.RegisterTargetsInput) (*elbv2.RegisterTargetsOutput, error) {
+	g, err := a.changeTargetGroup(in.TargetGroupArn)
+	if err != nil {
+		return nil, err
+	}
+	if len(in.Targets) == 0 {
+		return nil, invalid("Targets must be specified")
+	}
+	g.targets = a.current(g.targets)
+	for _, t := range in.Targets {
+		if err := a.checkTarget(g, t); err != nil {
+			return nil, err
+		}
+		g.targets = a.register(g.targets, *t.Id, valOr(t.Port, g.port))
+	}
+	return &elbv2.RegisterTargetsOutput{}, nil
+}
+
+func (a *account) deregisterTargets(in *elbv2.DeregisterTargetsInput) (*elbv2.DeregisterTargetsOutput, error) {
+	g, err := a.changeTargetGroup(in.TargetGroupArn)
+	if err != nil {
+		return nil, err
+	}
+	if len(in.Targets) == 0 {
+		return nil, invalid("Targets must be specified")
+	}
+	seconds, _ := strconv.Atoi(g.schema().fill(g.attributes)[deregistrationDelay]) // checked when it was set
+	for _, t := range in.Targets {
+		if err := g.checkTargetID(val(t.Id)); err != nil {
+			return nil, err
+		}
+		g.targets = a.deregister(g.targets, *t.Id, valOr(t.Port, g.port), time.Duration(seconds)*time.Second)
+	}
+	return &elbv2.DeregisterTargetsOutput{}, nil
+}
+
+var targetHealth = map[condition]types.TargetHealth{
+	healthy:       {State: types.TargetHealthStateEnumHealthy},
+	notRegistered: {State: types.TargetHealthStateEnumUnused, Reason: types.TargetHealthReasonEnumNotRegistered},
+	draining:      {State: types.TargetHealthStateEnumDraining, Reason: types.TargetHealthReasonEnumDeregistrationInProgress},
+	notRunning:    {State: types.TargetHealthStateEnumUnused, Reason: types.TargetHealthReasonEnumInvalidState},
+	notInUse:      {State: types.TargetHealthStateEnumUnused, Reason: types.TargetHealthReasonEnumNotInUse},
+	initial:       {State: types.TargetHealthStateEnumInitial, Reason: types.TargetHealthReasonEnumRegistrationInProgress},
+	failingChecks: {State: types.TargetHealthStateEnumUnhealthy, Reason: types.TargetHealthReasonEnumFailedHealthChecks},
+}
+
+func (a *account) describeTargetHealth(in *elbv2.DescribeTargetHealthInput) (*elbv2.DescribeTargetHealthOutput, error) {
+	g, err := a.findTargetGroup(val(in.TargetGroupArn))
+	if err != nil {
+		return nil, err
+	}
+	var zones []string
+	if b, err := a.findBalancer(g.balancer); err == nil {
+		zones = b.sites.zones()
+	}
+	current := a.current(g.targets)
+	asked := current
+	if len(in.Targets) > 0 {
+		asked = convert(in.Targets, func(t types.TargetDescription) target { return target{id: val(t.Id), port: valOr(t.Port, g.port)} })
+	}
+	out := &elbv2.DescribeTargetHealthOutput{}
+	for _, t := range asked {
+		if err := g.checkTargetID(t.id); err != nil {
+			return nil, err
+		}
+		state := notRegistered
+		if i := current.index(t.id, t.port); i >= 0 {
+			state = a.conditionOf(current[i], zones)
+		}
+		health, checkPort := targetHealth[state], g.check.port
+		health.Description = optional(string(health.Reason))
+		if checkPort == "traffic-port" {
+			checkPort = strconv.Itoa(int(t.port))
+		}
+		out.TargetHealthDescriptions = append(out.TargetHealthDescriptions, types.TargetHealthDescription{
+			Target: &types.TargetDescription{Id: &t.id, Port: &t.port}, TargetHealth: &health, HealthCheckPort: &checkPort,
+		})
+	}
+	shuffled(a, out.TargetHealthDescriptions)
+	return out, nil
+}

@@ -1,0 +1,103 @@
+package awstest
+
+import (
+	"slices"
+	"time"
+)
+
+// target is an instance or an address behind a load balancer of any type.
+type target struct {
+	id         string
+	port       int32 // zero on a classic balancer
+	registered time.Time
+	drained    time.Time // zero until it is deregistered
+}
+
+func (t target) draining() bool { return !t.drained.IsZero() }
+
+type targets []target
+
+// current returns the targets that have not drained, and are not instances
+// that EC2 has forgotten.
+func (a *account) current(all targets) targets {
+	return keep(all, func(t target) bool {
+		return (!t.draining() || t.drained.After(a.db.Now())) && (prefixOf(t.id) != "i" || a.instances.Get(t.id) != nil)
+	})
+}
+
+func (ts targets) index(id string, port int32) int {
+	return slices.IndexFunc(ts, func(t target) bool { return t.id == id && t.port == port })
+}
+
+func (a *account) register(all targets, id string, port int32) targets {
+	fresh := target{id: id, port: port, registered: a.db.Now()}
+	switch i := all.index(id, port); {
+	case i < 0:
+		return plus(all, fresh)
+	case all[i].draining():
+		return replaced(all, i, fresh)
+	default:
+		return all
+	}
+}
+
+func (a *account) deregister(all targets, id string, port int32, delay time.Duration) targets {
+	i := all.index(id, port)
+	if i < 0 || all[i].draining() {
+		return all
+	}
+	t := all[i]
+	t.drained = a.db.Now().Add(min(delay, a.timings.TargetDrain))
+	return replaced(all, i, t)
+}
+
+// canRegister reports whether an instance is running in a VPC.
+func (a *account) canRegister(instanceID, vpcID string) bool {
+	i := val(a.instances.Seen(instanceID))
+	return i.state == "running" && i.vpc == vpcID
+}
+
+// condition is why a target is or is not in service.
+type condition int
+
+const (
+	healthy condition = iota
+	notRegistered
+	draining
+	notRunning
+	notInUse
+	initial
+	failingChecks
+)
+
+// conditionOf judges a target of a balancer that serves the given zones.
+func (a *account) conditionOf(t target, zones []string) condition {
+	i := a.instances.Get(t.id)
+	switch {
+	case t.draining():
+		return draining
+	case i != nil && i.state != "running":
+		return notRunning
+	case len(zones) == 0 || i != nil && !slices.Contains(zones, i.zone):
+		return notInUse
+	case a.db.Now().Sub(t.registered) < a.timings.TargetHealth:
+		return initial
+	case a.unhealthy[t.id]:
+		return failingChecks
+	default:
+		return healthy
+	}
+}
+
+// reportTargets leaves out terminated instances, which AWS drops by itself.
+func (a *account) reportTargets(all targets, config facts, name func(target) string) {
+	for _, t := range a.current(all) {
+		if val(a.instances.Get(t.id)).life == dead {
+			continue
+		}
+		config["target "+name(t)] = "registered"
+		if t.draining() {
+			config["target "+name(t)] = "draining"
+		}
+	}
+}
