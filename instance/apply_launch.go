@@ -1,0 +1,137 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/smithy-go"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// send launches the machine. Where AWS answers that a token belongs to an
+// earlier machine of the name, it tries the next.
+func (l *launcher) send(ctx context.Context, run *engine.Run) error {
+	if l.subnet = run.Resolve(l.subnet); l.subnet.VPC == "" || l.image.ID == "" {
+		return engine.Wait("reads do not show its subnet's VPC or its image yet")
+	}
+	request := l.request(groupIDs(run, l.groups))
+	for ; ; l.attempt++ {
+		if failed := l.skipSpent(l.subnet.VPC); failed != nil {
+			return recordGone(run, failed)
+		}
+		if l.attempt >= maxAttempts {
+			return tooManyAttempts()
+		}
+		if spent, err := l.try(ctx, run, request); !spent {
+			return err
+		}
+		l.note(run, tokenSpent) // In case the pass ends before the next token's turn.
+		l.resend = false
+	}
+}
+
+// try sends the present attempt, and reports whether its token is spent.
+func (l *launcher) try(ctx context.Context, run *engine.Run, request ec2.RunInstancesInput) (spent bool, err error) {
+	request.ClientToken = aws.String(l.token(l.subnet.VPC))
+	out, err := run.EC2.RunInstances(ctx, &request, launchOptions)
+	switch terminated := awsapi.HasCode(err, "IdempotentInstanceTerminated"); {
+	case terminated && l.spec.UID != "":
+		return false, recordGone(run, &Machine{UID: l.spec.UID, State: Terminated, Zone: l.subnet.Zone})
+	case terminated && !l.resend:
+		return true, nil
+	case terminated, awsapi.HasCode(err, "IdempotentParameterMismatch"):
+		// Only a read can tell whether that launch is alive, or failed.
+		l.note(run, tokenTaken)
+		return false, engine.Wait("an earlier launch has used its token; looking for that instance")
+	case err != nil:
+		return false, l.explain(ctx, run, withoutUserData(err, request.UserData))
+	case len(out.Instances) == 0:
+		return false, run.Created("", nil)
+	}
+
+	run.SawAccount(aws.ToString(out.OwnerId))
+	m := machineOf(&out.Instances[0])
+	m.UID = l.spec.UID // A replay may lack the tags.
+	m.Zone, m.State = cmp.Or(m.Zone, l.subnet.Zone), cmp.Or(m.State, Pending)
+	if run.Deleted(m.ID) && !m.State.Gone() {
+		m.State = ShuttingDown
+	}
+	switch {
+	case m.State.Gone() && l.spec.UID == "" && !m.failedAtLaunch():
+		return true, nil
+	case m.State.Gone():
+		return false, recordGone(run, &m)
+	case m.State != Running:
+		run.Settling("is " + string(m.State))
+	}
+	return false, run.Created(m.ID, m.attributes())
+}
+
+// note records what AWS said of the present attempt's token, and opens a window.
+func (l *launcher) note(run *engine.Run, tokenState string) {
+	run.Record(scope.Resource{PendingSince: time.Now().Unix(), Attributes: l.intent(tokenState)})
+}
+
+func recordGone(run *engine.Run, m *Machine) error {
+	record := m.record(m.Name)
+	run.Record(record)
+	return goneError(record)
+}
+
+// explain tells a refusal that time may cure from one that it will not.
+func (l *launcher) explain(ctx context.Context, run *engine.Run, err error) error {
+	fault := awserrors.Split(err)[0]
+	switch text := fault.Error(); {
+	case fault.Code == "InvalidParameterValue" &&
+		(strings.Contains(text, "Invalid IAM Instance Profile") || strings.Contains(text, "has no associated IAM Roles")):
+		// A new profile and a misspelt one look the same, until the window has passed.
+		since, waitErr := catalogueOf(run.Reader).refusedSince.Get(ctx, l.spec.InstanceProfile,
+			func(context.Context) (time.Time, error) { return time.Now(), nil })
+		if waitErr != nil || !run.Stalled() || time.Since(since) <= run.Basis.Window {
+			return engine.Wait("EC2 does not know instance profile %s, or its role, yet; IAM takes time to spread a new one", l.spec.InstanceProfile)
+		}
+		fault.Field = l.path + ".instanceProfile"
+		return fault
+	case fault.Kind == awserrors.Invalid && l.outdated:
+		return engine.Wait("its unanswered launch cannot be repeated (%s); looking for that instance", fault.Code)
+	}
+	return unlessLagging(run, err)
+}
+
+// withoutUserData drops the message of a refusal that quotes the user data.
+func withoutUserData(err error, encoded *string) error {
+	if encoded == nil || !strings.Contains(err.Error(), *encoded) {
+		return err
+	}
+	return &smithy.OperationError{ServiceID: ec2.ServiceID, OperationName: "RunInstances", Err: &smithy.GenericAPIError{
+		Code: awsapi.Code(err), Message: fmt.Sprintf("the message is withheld, as it quotes the %d characters of user data", len(*encoded)),
+	}}
+}
+
+// launchOptions keeps user data out of the SDK's log, and capacity errors out
+// of its retries, where they would use up the account's rate of launches.
+func launchOptions(o *ec2.Options) {
+	if o.ClientLogMode.IsRequestWithBody() {
+		o.ClientLogMode = o.ClientLogMode&^aws.LogRequestWithBody | aws.LogRequest
+	}
+	if retryer, ok := retry.AddWithErrorCodes(o.Retryer).(aws.RetryerV2); ok {
+		o.Retryer = sparingRetryer{retryer}
+	}
+}
+
+type sparingRetryer struct{ aws.RetryerV2 }
+
+func (r sparingRetryer) IsErrorRetryable(err error) bool {
+	return !errors.Is(awserrors.Classify(err), awserrors.Capacity) && r.RetryerV2.IsErrorRetryable(err)
+}

@@ -1,0 +1,83 @@
+package instance
+
+import (
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// edit changes an instance's tags and metadata options. They are one step
+// because, while the metadata service serves tags, AWS refuses some keys.
+type edit struct {
+	id string
+	// metadata is nil if it stays as it is.
+	metadata *Metadata
+	tags     tags.Edit
+	tagged   []string
+	// keysRestricted reports that the service is to stop serving tags, and may not have yet.
+	keysRestricted bool
+}
+
+func (e edit) apply(ctx context.Context, run *engine.Run) error {
+	actions := []engine.Action{e.setTags, e.setMetadata}
+	if e.keysRestricted {
+		slices.Reverse(actions)
+	}
+	for _, do := range actions {
+		if err := do(ctx, run); err != nil {
+			return unlessLagging(run, err)
+		}
+	}
+	return nil
+}
+
+func (e edit) setTags(ctx context.Context, run *engine.Run) error {
+	err := engine.EditTags(e.tags, e.tagged...)(ctx, run)
+	if e.keysRestricted && awsapi.HasCode(err, "InvalidParameterValue") && !run.Stalled() {
+		return engine.Wait("its metadata service has yet to stop serving tags")
+	}
+	return err
+}
+
+func (e edit) setMetadata(ctx context.Context, run *engine.Run) error {
+	if e.metadata == nil {
+		return nil
+	}
+	options := e.metadata.request()
+	_, err := run.EC2.ModifyInstanceMetadataOptions(ctx, &ec2.ModifyInstanceMetadataOptionsInput{
+		InstanceId: &e.id, HttpTokens: options.HttpTokens, HttpPutResponseHopLimit: options.HttpPutResponseHopLimit,
+		HttpEndpoint: options.HttpEndpoint, HttpProtocolIpv6: options.HttpProtocolIpv6, InstanceMetadataTags: options.InstanceMetadataTags,
+	})
+	return err
+}
+
+// setGroups goes by the interface, as the call for an instance fails once it has several.
+func setGroups(interfaceID string, groups []plan.Reference) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		_, err := run.EC2.ModifyNetworkInterfaceAttribute(ctx, &ec2.ModifyNetworkInterfaceAttributeInput{
+			NetworkInterfaceId: &interfaceID, Groups: groupIDs(run, groups),
+		})
+		return unlessLagging(run, err)
+	}
+}
+
+func groupIDs(run *engine.Run, groups []plan.Reference) []string {
+	return slices.Compact(slices.Sorted(slices.Values(run.IDs(groups))))
+}
+
+// unlessLagging turns into a wait the refusals that come of acting on a stale
+// read, or on an ID that another controller has only just made.
+func unlessLagging(run *engine.Run, err error) error {
+	lagging := awsapi.HasCode(err, "IncorrectInstanceState") || awsapi.NotFound(err) && !awserrors.Permanent(err)
+	if lagging && !run.Stalled() {
+		return engine.Wait("AWS is not yet as reads show it (%s)", awsapi.Code(err))
+	}
+	return err
+}

@@ -1,0 +1,98 @@
+package instance
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
+	machines, err := readMachines(ctx, r, false)
+	return func(d *engine.Draft) {
+		namesakes := withRecorded(byName(machines), r.Basis.Status)
+		for _, name := range slices.Sorted(maps.Keys(namesakes)) {
+			retire(d, name, namesakes[name])
+		}
+	}, err
+}
+
+// withRecorded adds the names that only the status knows.
+func withRecorded(namesakes map[string][]*Machine, status scope.Status) map[string][]*Machine {
+	for _, record := range status.Resources {
+		if _, seen := namesakes[record.Name]; record.Kind == kind.Instance && !seen {
+			namesakes[record.Name] = nil
+		}
+	}
+	return namesakes
+}
+
+// retire terminates every instance of a name, and looks for one that the status knows of and no read shows.
+func retire(d *engine.Draft, name string, machines []*Machine) {
+	record, recorded := d.Recorded(kind.Instance, name)
+	i := slices.IndexFunc(machines, func(m *Machine) bool { return m.isOutcomeOf(d.Owner, record) })
+	switch {
+	case !recorded:
+	case i >= 0 && !machines[i].State.Gone():
+		d.Keep(machines[i].record(name)) // Until the termination is answered.
+	case i >= 0, stateOf(record).Gone(), !lookFor(d, record, plan.Delete, "reads do not show it"):
+		d.Forget(kind.Instance, name, record.ID)
+	}
+	for _, m := range machines {
+		remove(d, m)
+	}
+}
+
+// isOutcomeOf reports whether m is the instance that an entry records, or that its unanswered launch made.
+func (m *Machine) isOutcomeOf(owner scope.Owner, record scope.Resource) bool {
+	if record.ID != "" {
+		return m.ID == record.ID
+	}
+	sent, attempt := record.Attributes, attemptOf(record)
+	if sent[attrToken] == tokenSpent {
+		attempt++
+	}
+	// An instance that has ended has no VPC. It may also be an earlier machine's, whose token was sent in vain.
+	return !m.State.Gone() && m.Token == token(owner, record.Name, sent[attrUID], m.VPCID, attempt) &&
+		(sent[engine.AttrZone] == "" || sent[engine.AttrZone] == m.Zone)
+}
+
+// remove sees an instance out, in whatever state it is.
+func remove(d *engine.Draft, m *Machine) {
+	frees := slices.Concat([]string{m.SubnetID, m.VPCID, engine.PublicAddresses(m.VPCID)}, m.SecurityGroupIDs, m.OtherGroupIDs)
+	switch m.State {
+	case Terminated:
+		d.Forget(kind.Instance, m.Name, m.ID)
+	case ShuttingDown:
+		d.Leaving(kind.Instance, m.Name, m.ID, frees)
+	default:
+		d.Remove(kind.Instance, m.Name, m.ID, frees, terminate(m.ID))
+	}
+}
+
+// terminate makes one call for each instance, since one that is protected or unknown fails a whole batch.
+func terminate(id string) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		out, err := run.EC2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
+		switch {
+		case awsapi.HasCode(err, "OperationNotPermitted"):
+			return &awserrors.Error{Kind: awserrors.Blocked, Code: awsapi.Code(err), Err: fmt.Errorf(
+				"%s has termination protection, which only a person may lift (disableApiTermination): %w", id, awserrors.Classify(err))}
+		case err != nil:
+			return err
+		case len(out.TerminatingInstances) == 0 || orZero(out.TerminatingInstances[0].CurrentState).Name != types.InstanceStateNameTerminated:
+			run.Settling("is shutting down")
+		}
+		return nil
+	}
+}

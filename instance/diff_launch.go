@@ -1,0 +1,256 @@
+package instance
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/awsinfra/awsinfra/ami"
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// maxAttempts caps the tokens of one machine, and so the launches that a lost status can cause.
+const maxAttempts = 32
+
+// launcher is a launch that is decided.
+type launcher struct {
+	history
+	owner       scope.Owner
+	path        string // Of the machine in the spec.
+	subnet      plan.Reference
+	groups      []plan.Reference
+	image       ami.Image
+	userData    UserData
+	tags        map[string]string
+	fingerprint fingerprint
+	attempt     int
+	// resend reports that the attempt's token may have been sent within the window.
+	resend bool
+	// outdated reports that the subnet or the image is an earlier send's, and no longer the spec's.
+	outdated bool
+}
+
+func (c *decision) launch(found Launch) {
+	l := &launcher{
+		history: c.history, owner: c.Owner, path: "instances[" + strconv.Itoa(c.index) + "]",
+		subnet: c.Resolve(kind.Subnet, c.spec.Subnet), groups: c.groups(),
+		image: found.Image, userData: cmp.Or(c.spec.UserData, found.UserData), tags: c.tags, attempt: attemptOf(c.record),
+	}
+	l.fingerprint = fingerprintOf(c.spec, l.userData)
+	if c.record.Kind != "" {
+		c.Keep(c.record)
+		if !c.resume(l, found) {
+			return
+		}
+	}
+	first := l.attempt
+	switch failed := l.skipSpent(l.subnet.VPC); {
+	case failed != nil:
+		c.gone(failed.record(c.spec.Name))
+	case l.attempt >= maxAttempts:
+		c.Fail(kind.Instance, c.spec.Name, tooManyAttempts())
+	case c.launchable(l, found):
+		l.resend = l.resend && l.attempt == first
+		c.Add(l.step())
+	}
+}
+
+// resume takes up a launch that was sent before, and reports whether to send now.
+func (c *decision) resume(l *launcher, found Launch) bool {
+	sent, open := c.record.Attributes, c.Pending(c.record)
+	if sent[attrToken] == tokenTaken {
+		switch owner := l.holderOf(cmp.Or(sent[engine.AttrVPC], l.subnet.VPC)); {
+		case owner != nil:
+			return true // A read has found it, and it has ended.
+		case open:
+			return !lookFor(c.Draft, c.record, plan.Create, "an earlier launch has used its token")
+		}
+	}
+	if sent[attrToken] != "" {
+		l.attempt++
+	}
+	if !open {
+		return true // Had the send launched anything, reads would show it by now.
+	}
+
+	// A token holds in one zone only, so the send is repeated as it was, or not at all.
+	l.resend = sent[attrToken] == ""
+	differs := func(attribute, now string) bool { return sent[attribute] != "" && now != "" && sent[attribute] != now }
+	if differs(engine.AttrVPC, l.subnet.VPC) || sent[attrSubnet] == "" && differs(engine.AttrZone, l.subnet.Zone) ||
+		sent[attrImage] != "" && found.RecordedImage.ID == "" {
+		return !lookFor(c.Draft, c.record, plan.Create, "its launch went unanswered and cannot be repeated")
+	}
+	if differs(attrSubnet, l.subnet.ID) {
+		l.subnet = plan.Reference{Kind: kind.Subnet, ID: sent[attrSubnet], VPC: cmp.Or(sent[engine.AttrVPC], l.subnet.VPC), Zone: sent[engine.AttrZone]}
+		l.outdated = true
+	}
+	if sent[attrImage] != "" {
+		l.outdated = l.outdated || l.image.ID != sent[attrImage]
+		l.image, l.fingerprint.selector = found.RecordedImage, cmp.Or(sent[attrSelector], l.fingerprint.selector)
+	}
+	return true
+}
+
+func (l *launcher) token(vpcID string) string {
+	return token(l.owner, l.spec.Name, l.spec.UID, vpcID, l.attempt)
+}
+
+// holderOf returns the ended instance, if a read shows one, that has the present attempt's token.
+func (l *launcher) holderOf(vpcID string) *Machine {
+	if len(l.namesakes) == 0 {
+		return nil
+	}
+	held := l.token(vpcID)
+	return l.find(func(m *Machine) bool { return m.Token == held && m.State.Gone() })
+}
+
+// skipSpent moves past the tokens of earlier machines of the name, one by one
+// so that every process stops at the same. It returns a failed launch that stops it.
+func (l *launcher) skipSpent(vpcID string) (failed *Machine) {
+	for ; l.attempt < maxAttempts; l.attempt++ {
+		if m := l.holderOf(vpcID); m == nil || m.failedAtLaunch() {
+			return m
+		}
+	}
+	return nil
+}
+
+func tooManyAttempts() error {
+	return awserrors.Conflict.Errorf("all %d launch tokens of this name are used; give the machine a new name or uid", maxAttempts)
+}
+
+// launchable reports whether the launch can be planned, and otherwise says why not.
+func (c *decision) launchable(l *launcher, found Launch) bool {
+	p := check.Root()
+	if awserrors.Permanent(found.Err) {
+		p.Add(found.Err)
+	}
+	if zone := l.subnet.Zone; zone != "" && len(found.Zones) > 0 && !slices.Contains(found.Zones, zone) {
+		p.Field("type").Errorf("%s is not offered in %s, the zone of subnet %s; it is offered in %q", c.spec.Type, zone, c.spec.Subnet, found.Zones)
+	}
+	if err := found.UserData.checkSize(c.spec.CompressUserData); err != nil {
+		p.Field("userData").Errorf("%w", err)
+	}
+	checkVolumes(p, c.spec, l.image)
+	var unsettled error
+	for i, ref := range c.spec.SecurityGroups {
+		group := c.Resolve(kind.SecurityGroup, ref)
+		switch {
+		case !elsewhere(group, l.subnet.VPC):
+		case ref.Name != "" && c.spec.Subnet.Name != "": // Reads may yet show another of that name.
+			unsettled = fmt.Errorf("security group %s is in %s, but subnet %s is in %s", ref, group.VPC, c.spec.Subnet, l.subnet.VPC)
+		default:
+			p.Field("securityGroups").Index(i).Errorf("%s is in %s, but subnet %s is in %s", ref, group.VPC, c.spec.Subnet, l.subnet.VPC)
+		}
+	}
+
+	switch {
+	case p.Err() != nil && l.outdated:
+		lookFor(c.Draft, c.record, plan.Create, "its launch went unanswered and cannot be repeated")
+	case p.Err() != nil:
+		c.Refuse(check.Under(l.path, p.Err()))
+	case found.Err != nil:
+		c.Fail(kind.Instance, c.spec.Name, check.Under(l.path, found.Err))
+	case unsettled != nil:
+		c.Fail(kind.Instance, c.spec.Name, unsettled)
+	case found.AwaitsUserData:
+		c.Hold(engine.Hold{Key: c.key(plan.Create), Message: "its user data is not ready"})
+	default:
+		return true
+	}
+	return false
+}
+
+func elsewhere(group plan.Reference, vpcID string) bool {
+	return group.VPC != "" && vpcID != "" && group.VPC != vpcID
+}
+
+func checkVolumes(p check.Path, in *Instance, image ami.Image) {
+	checkSize := func(p check.Path, size int32, device string) {
+		if least := image.Volumes[device]; size != 0 && size < least {
+			p.Field("sizeGiB").Errorf("%d is less than the %d GiB of image %s", size, least, image.ID)
+		}
+	}
+	checkSize(p.Field("rootVolume"), in.RootVolume.SizeGiB, image.RootDevice)
+	for i, volume := range in.Volumes {
+		at := p.Field("volumes").Index(i)
+		checkSize(at, volume.SizeGiB, volume.Device)
+		if volume.Device == image.RootDevice {
+			at.Field("device").Errorf("%s is the root device of image %s; use rootVolume", volume.Device, image.ID)
+		}
+	}
+}
+
+func (l *launcher) step() engine.Step {
+	after := append(engine.Online(l.subnet),
+		plan.Key{Action: plan.Update, Kind: kind.Subnet, Name: l.subnet.Name}, // It may be gaining IPv6.
+		plan.Key{Action: plan.Delete, Kind: kind.Instance, Name: l.spec.Name}, // An earlier machine may hold the address.
+	)
+	if l.spec.PublicIP {
+		after = append(after, engine.GatewayAttached())
+	}
+	return engine.Step{
+		Change: plan.Change{Action: plan.Create, Kind: kind.Instance, Name: l.spec.Name, Fields: l.fields(), After: after},
+		Needs:  append([]plan.Reference{l.subnet}, l.groups...),
+		Intent: &engine.Intent{Guard: engine.Tokened, Call: "ec2:RunInstances", Attributes: l.intent("")},
+		Do:     l.send,
+	}
+}
+
+// intent returns what a later pass must know of the present attempt.
+func (l *launcher) intent(tokenState string) map[string]string {
+	return engine.Attributes(
+		attrUID, l.spec.UID, attrAttempt, strconv.Itoa(l.attempt), attrToken, tokenState,
+		engine.AttrZone, l.subnet.Zone, engine.AttrVPC, l.subnet.VPC, attrSubnet, l.subnet.ID,
+		attrImage, l.image.ID, attrSelector, l.fingerprint.selector,
+	)
+}
+
+func (l *launcher) fields() []plan.Field {
+	in := l.spec
+	image := cmp.Or(l.image.ID, in.Image.ID)
+	fields := []plan.Field{{Name: "type", To: in.Type}, {Name: "image", To: image, Unknown: image == ""}, engine.RefField("subnet", l.subnet)}
+	if len(l.groups) > 0 {
+		fields = append(fields, groupsField(nil, l.groups))
+	}
+	add := func(name, value string) {
+		if value != "" {
+			fields = append(fields, plan.Field{Name: name, To: value})
+		}
+	}
+	add("zone", l.subnet.Zone)
+	for _, s := range fixedSettings(in, &Machine{}) {
+		add(s.name, s.want)
+	}
+	add("spotMaxPrice", in.SpotMaxPrice)
+	if l.userData != "" {
+		add("userData", l.userData.String())
+	}
+	volumes := volumesOf(in, l.image)
+	for _, device := range slices.Sorted(maps.Keys(volumes)) {
+		add("volumes."+device, volumes[device].describe())
+	}
+	for _, field := range metadataFields(Metadata{}.withDefaults(), in.Metadata.withDefaults()) {
+		add(field.Name, field.To)
+	}
+	return append(fields, tags.Fields(l.tags)...)
+}
+
+func (v Volume) describe() string {
+	text := v.Type
+	if v.SizeGiB != 0 {
+		text = fmt.Sprintf("%d GiB %s", v.SizeGiB, text)
+	}
+	if !v.Unencrypted {
+		text += ", encrypted"
+	}
+	return text
+}

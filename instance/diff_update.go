@@ -1,0 +1,110 @@
+package instance
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// update plans what changes in place on a live machine.
+func (c *decision) update() {
+	c.updateGroups()
+
+	m := c.current
+	e := edit{id: m.ID, tags: tags.Diff(c.tags, m.Tags)}
+	var fields []plan.Field
+	if m.Metadata != nil {
+		want := c.spec.Metadata.withDefaults()
+		if fields = metadataFields(m.Metadata.withDefaults(), want); len(fields) > 0 {
+			e.metadata = &want
+		}
+		e.keysRestricted = !want.Tags && (m.Metadata.Tags || m.MetadataPending)
+	}
+	if fields = append(fields, e.tags.Fields...); len(fields) > 0 {
+		e.tagged = c.taggedIDs()
+		c.Add(engine.Step{Change: c.change(fields...), Do: e.apply})
+	}
+}
+
+func (c *decision) change(fields ...plan.Field) plan.Change {
+	return plan.Change{
+		Action: plan.Update, Kind: kind.Instance, Name: c.spec.Name, ID: c.current.ID,
+		Fields: fields, After: []plan.Key{c.key(plan.Create)},
+	}
+}
+
+// taggedIDs lists the instance, its primary interface and the volumes that the
+// spec gives it. What others have attached is not ours to tag.
+func (c *decision) taggedIDs() []string {
+	m := c.current
+	ids := []string{m.ID, m.InterfaceID, m.VolumeIDs[m.RootDevice]}
+	for _, volume := range c.spec.Volumes {
+		if volume.Device != m.RootDevice {
+			ids = append(ids, m.VolumeIDs[volume.Device])
+		}
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
+}
+
+// groups resolves the machine's groups, in a fixed order and without repeats.
+func (c *decision) groups() []plan.Reference {
+	groups := make([]plan.Reference, len(c.spec.SecurityGroups))
+	for i, ref := range c.spec.SecurityGroups {
+		groups[i] = c.Resolve(kind.SecurityGroup, ref)
+	}
+	slices.SortFunc(groups, func(a, b plan.Reference) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name)) })
+	return slices.CompactFunc(groups, func(a, b plan.Reference) bool { return a.ID == b.ID && (a.ID != "" || a.Name == b.Name) })
+}
+
+func (c *decision) updateGroups() {
+	m, want := c.current, c.groups()
+	have := slices.Compact(slices.Sorted(slices.Values(m.SecurityGroupIDs)))
+	same := slices.EqualFunc(want, have, func(group plan.Reference, id string) bool { return group.ID == id })
+	if same || len(want) == 0 || m.InterfaceID == "" {
+		return
+	}
+	if i := slices.IndexFunc(want, func(group plan.Reference) bool { return elsewhere(group, m.VPCID) }); i >= 0 {
+		c.Drift(kind.Instance, m.Name, m.ID, "is in %s, so it cannot take security group %s of %s", m.VPCID, want[i].ID, want[i].VPC)
+		return
+	}
+	dropped := slices.DeleteFunc(slices.Clone(have), func(id string) bool {
+		return slices.ContainsFunc(want, func(group plan.Reference) bool { return group.ID == id })
+	})
+	c.Add(engine.Step{Change: c.change(groupsField(have, want)), Needs: want, Frees: dropped, Do: setGroups(m.InterfaceID, want)})
+}
+
+func groupsField(have []string, want []plan.Reference) plan.Field {
+	field := plan.Field{Name: "securityGroups", From: strings.Join(have, ", ")}
+	names := make([]string, len(want))
+	for i, group := range want {
+		names[i] = cmp.Or(group.ID, group.Name)
+		field.Unknown = field.Unknown || group.ID == ""
+	}
+	field.To = strings.Join(names, ", ")
+	return field
+}
+
+func (m Metadata) withDefaults() Metadata {
+	m.HopLimit = cmp.Or(m.HopLimit, 1)
+	return m
+}
+
+func metadataFields(have, want Metadata) []plan.Field {
+	if have == want {
+		return nil
+	}
+	flag := strconv.FormatBool
+	return slices.DeleteFunc([]plan.Field{
+		{Name: "metadata.disabled", From: flag(have.Disabled), To: flag(want.Disabled)},
+		{Name: "metadata.allowIMDSv1", From: flag(have.AllowIMDSv1), To: flag(want.AllowIMDSv1)},
+		{Name: "metadata.hopLimit", From: number(have.HopLimit), To: number(want.HopLimit)},
+		{Name: "metadata.ipv6", From: flag(have.IPv6), To: flag(want.IPv6)},
+		{Name: "metadata.tags", From: flag(have.Tags), To: flag(want.Tags)},
+	}, func(field plan.Field) bool { return field.From == field.To })
+}

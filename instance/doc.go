@@ -1,0 +1,11 @@
+// Package instance launches each machine of a [Spec] exactly once, keeps its
+// security groups, tags and metadata options as the spec says, and terminates it.
+//
+// A machine is never replaced. Any other difference from the spec is reported
+// as drift, and a machine whose instance has ended fails with an error of kind
+// Gone until the caller deletes it or gives it a new UID.
+//
+// A controller of single machines gives each a scope of its own, whose owner is
+// the cluster's with the machine's name as Part, and uses one [Service] for all
+// of them, which then share their reads.
+package instance

@@ -1,0 +1,79 @@
+package instance
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// history is what the spec, the status and the reads together say of one listed machine.
+type history struct {
+	spec *Instance
+	// record is the machine's status entry. It is zero if there is none, or if
+	// the entry is another machine's.
+	record scope.Resource
+	// namesakes are the instances with the machine's name, oldest first.
+	namesakes []*Machine
+	// current is the machine's instance, if a read shows it. It may have ended.
+	current *Machine
+}
+
+// byName groups instances by logical name, oldest first.
+func byName(machines []Machine) map[string][]*Machine {
+	groups := make(map[string][]*Machine, len(machines))
+	for i := range machines {
+		groups[machines[i].Name] = append(groups[machines[i].Name], &machines[i])
+	}
+	for _, group := range groups {
+		slices.SortFunc(group, byAge)
+	}
+	return groups
+}
+
+func historyOf(in *Instance, record scope.Resource, namesakes []*Machine) history {
+	h := history{spec: in, namesakes: namesakes}
+	if in.LaunchedID != "" && record.ID == in.LaunchedID || in.LaunchedID == "" && record.Attributes[attrUID] == in.UID {
+		h.record = record
+	}
+	id := h.id()
+	h.current = h.find(func(m *Machine) bool { return id != "" && m.ID == id })
+	if state := stateOf(h.record); h.current != nil && state.Gone() && state != Missing && h.current.State != Terminated {
+		h.current = nil // The entry knows as much as this read, or more: nothing comes back to life.
+	}
+
+	lost := h.current == nil && stateOf(h.record).Gone() || h.current != nil && h.current.State.Gone()
+	if in.LaunchedID == "" && (id == "" || lost) {
+		// AWS is the record, so a live instance counts for more than a status that does not know it.
+		h.current = cmp.Or(h.find(func(m *Machine) bool { return m.UID == in.UID && m.ID != id && !m.State.Gone() }), h.current)
+	}
+	if h.current == nil && id == "" && in.UID != "" {
+		h.current = h.find(func(m *Machine) bool { return m.UID == in.UID })
+	}
+	return h
+}
+
+// id is the instance that the machine is known to have been launched as, if any.
+func (h history) id() string { return cmp.Or(h.spec.LaunchedID, h.record.ID) }
+
+func (h history) launchDue() bool {
+	return h.current == nil && h.id() == "" && !stateOf(h.record).Gone()
+}
+
+func (h history) find(match func(*Machine) bool) *Machine {
+	if i := slices.IndexFunc(h.namesakes, match); i >= 0 {
+		return h.namesakes[i]
+	}
+	return nil
+}
+
+// failedAtLaunch reports whether an instance that has ended never ran. Another
+// launch would most likely end the same way, again and again.
+func (m *Machine) failedAtLaunch() bool {
+	switch m.ReasonCode {
+	case "", "Client.UserInitiatedShutdown", "Client.InstanceInitiatedShutdown", "Client.InstanceTerminated",
+		"Client.UserInitiatedHibernate", "Server.SpotInstanceTermination", "Server.SpotInstanceShutdown", "Server.ScheduledStop":
+		return false
+	}
+	return true
+}

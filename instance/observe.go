@@ -1,0 +1,225 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/ami"
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/inventory"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// component is the package as the engine sees it.
+type component struct{}
+
+func (component) Kinds() []string { return []string{kind.Instance} }
+
+func (component) Basis(observed Observed) plan.Basis { return observed.Basis }
+
+// Observe reads the instances and the references by name. Only a launch or a
+// change of groups needs the rest, so an idle pass is one call deep.
+func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Observed, error) {
+	r, shared := r.Shared()
+	observed := Observed{Basis: r.Basis}
+	err := flight.All(
+		func() (err error) {
+			observed.Instances, err = readMachines(ctx, r, shared)
+			return err
+		},
+		func() (err error) {
+			var named inventory.Wanted
+			for i := range spec.Instances {
+				want(&named, &spec.Instances[i], func(ref scope.Ref) bool { return ref.Name != "" })
+			}
+			observed.References, err = inventory.References(ctx, r, named)
+			return err
+		},
+	)
+	if err != nil {
+		return Observed{}, err
+	}
+
+	var due []history
+	var byID inventory.Wanted
+	namesakes := byName(observed.Instances)
+	for i := range spec.Instances {
+		in := &spec.Instances[i]
+		record, _ := r.Recorded(kind.Instance, in.Name)
+		switch h := historyOf(in, record, namesakes[in.Name]); {
+		case h.launchDue():
+			due = append(due, h)
+			want(&byID, in, func(ref scope.Ref) bool { return ref.ID != "" })
+		case h.current != nil && !h.current.State.Gone():
+			for _, group := range in.SecurityGroups {
+				if group.ID != "" && !slices.Contains(h.current.SecurityGroupIDs, group.ID) {
+					byID.Groups = append(byID.Groups, group)
+				}
+			}
+		}
+	}
+	if len(due)+len(byID.Groups) == 0 {
+		return observed, nil
+	}
+	err = flight.All(
+		func() error {
+			refs, err := inventory.References(ctx, r, byID)
+			observed.References = append(observed.References, refs...)
+			return err
+		},
+		func() (err error) {
+			observed.Launches, err = readLaunches(ctx, r, due)
+			return err
+		},
+	)
+	return observed, err
+}
+
+func want(wanted *inventory.Wanted, in *Instance, keep func(scope.Ref) bool) {
+	if keep(in.Subnet) {
+		wanted.Subnets = append(wanted.Subnets, in.Subnet)
+	}
+	for _, group := range in.SecurityGroups {
+		if keep(group) {
+			wanted.Groups = append(wanted.Groups, group)
+		}
+	}
+}
+
+// catalogue is what a Service keeps of the things that launches name.
+type catalogue struct {
+	images *ami.Resolver
+	zones  flight.Cache[string, []string]
+	// refusedSince is when EC2 first refused each instance profile.
+	refusedSince flight.Cache[string, time.Time]
+}
+
+func catalogueOf(r *engine.Reader) *catalogue {
+	const maxEntries = 512
+	return engine.Local(r, func(cfg aws.Config) *catalogue {
+		return &catalogue{
+			images:       ami.New(cfg),
+			zones:        flight.Cache[string, []string]{MaxAge: 5 * time.Minute, MaxEntries: maxEntries},
+			refusedSince: flight.Cache[string, time.Time]{MaxAge: time.Hour + r.Basis.Window, MaxEntries: maxEntries},
+		}
+	})
+}
+
+// readLaunches looks up each distinct selector and type once.
+func readLaunches(ctx context.Context, r *engine.Reader, due []history) (map[string]Launch, error) {
+	var distinct []history
+	index, slots := map[string]int{}, make([]int, len(due))
+	for i, h := range due {
+		key := fmt.Sprintf("%q %q %q", h.spec.Type, h.spec.Image, h.record.Attributes[attrImage])
+		if _, ok := index[key]; !ok {
+			index[key] = len(distinct)
+			distinct = append(distinct, h)
+		}
+		slots[i] = index[key]
+	}
+	found := make([]Launch, len(distinct))
+	err := flight.Each(distinct, func(i int, h history) (err error) {
+		found[i], err = catalogueOf(r).lookUp(ctx, r, h)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	launches := make(map[string]Launch, len(due))
+	for i, h := range due {
+		launch := found[slots[i]]
+		launch.Zones = slices.Clone(launch.Zones)
+		launch.Image.Volumes, launch.RecordedImage.Volumes = maps.Clone(launch.Image.Volumes), maps.Clone(launch.RecordedImage.Volumes)
+		if h.spec.UserDataFrom != nil && launch.Err == nil {
+			launch.fetchUserData(ctx, h.spec)
+		}
+		launches[h.spec.Name] = launch
+	}
+	return launches, nil
+}
+
+func (l *Launch) fetchUserData(ctx context.Context, in *Instance) {
+	data, ready, err := in.UserDataFrom(ctx)
+	if l.AwaitsUserData = !ready || err != nil; err != nil {
+		l.Err = &awserrors.Error{Field: "userData", Err: err}
+	} else if ready {
+		l.UserData = data
+	}
+}
+
+// lookUp returns a fault of the spec in the Launch, for Diff to report, and any other as an error.
+func (c *catalogue) lookUp(ctx context.Context, r *engine.Reader, h history) (launch Launch, err error) {
+	err = flight.All(
+		func() (err error) {
+			if launch.Image, err = c.images.Resolve(ctx, h.spec.Image, h.spec.Type); awserrors.Permanent(err) {
+				launch.Err, err = imageFault(err), nil
+			}
+			return err
+		},
+		func() (err error) {
+			if id := h.record.Attributes[attrImage]; id != "" {
+				if launch.RecordedImage, err = c.images.Resolve(ctx, ami.Selector{ID: id}, h.spec.Type); awserrors.Permanent(err) {
+					return nil // The send cannot be repeated, so Diff waits it out.
+				}
+			}
+			return err
+		},
+		func() (err error) {
+			launch.Zones, err = c.offering(ctx, r, h.spec.Type)
+			return err
+		},
+	)
+	return launch, err
+}
+
+// imageFault gives the paths in a resolver's error as an Instance spells them.
+func imageFault(err error) error {
+	var all []error
+	for _, e := range awserrors.Split(err) {
+		if e.Field == "instanceType" {
+			e.Field = "type"
+			all = append(all, e)
+		} else {
+			all = append(all, check.Under("image", e))
+		}
+	}
+	return errors.Join(all...)
+}
+
+// offering returns the zones that offer an instance type.
+func (c *catalogue) offering(ctx context.Context, r *engine.Reader, instanceType string) ([]string, error) {
+	return c.zones.Get(ctx, instanceType, func(ctx context.Context) ([]string, error) {
+		pages := ec2.NewDescribeInstanceTypeOfferingsPaginator(r.EC2, &ec2.DescribeInstanceTypeOfferingsInput{
+			LocationType: types.LocationTypeAvailabilityZone,
+			Filters:      []types.Filter{awsapi.Filter("instance-type", instanceType)},
+		})
+		offers, err := awsapi.Collect(ctx, pages, func(page *ec2.DescribeInstanceTypeOfferingsOutput) []types.InstanceTypeOffering {
+			return page.InstanceTypeOfferings
+		})
+		var zones []string
+		for _, offer := range offers {
+			if offer.Location == nil { // It could be any zone.
+				return nil, err
+			}
+			if string(offer.InstanceType) == instanceType {
+				zones = append(zones, *offer.Location)
+			}
+		}
+		slices.Sort(zones)
+		return slices.Compact(zones), err
+	})
+}

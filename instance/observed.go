@@ -1,0 +1,105 @@
+package instance
+
+import (
+	"time"
+
+	"github.com/awsinfra/awsinfra/ami"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// Observed is all that [Diff] needs to know of AWS.
+type Observed struct {
+	plan.Basis
+	// Instances are those of the owner's part, in every state. A name may
+	// repeat, as AWS lists a terminated instance for about an hour.
+	Instances []Machine
+	// Launches has an entry, by logical name, for each machine whose launch is due.
+	Launches map[string]Launch
+}
+
+// State is the state of an instance.
+type State string
+
+// The states. All but Missing are EC2's own.
+const (
+	Pending      State = "pending"
+	Running      State = "running"
+	Stopping     State = "stopping"
+	Stopped      State = "stopped"
+	ShuttingDown State = "shutting-down"
+	Terminated   State = "terminated"
+	// Missing is for a launched instance that no read has shown for a whole window.
+	Missing State = "missing"
+)
+
+// Gone reports whether a machine in this state has ended.
+func (s State) Gone() bool { return s == ShuttingDown || s == Terminated || s == Missing }
+
+// Machine is an instance as a read shows it. A field that the reply lacks is empty.
+type Machine struct {
+	// Name is the logical name.
+	Name string
+	// UID is the one that the machine was launched with.
+	UID   string
+	ID    string
+	State State
+	// ReasonCode and Reason say why the instance stopped or ended.
+	ReasonCode, Reason string
+	// Token is the client token of the launch.
+	Token      string
+	LaunchTime time.Time
+
+	Type    string
+	ImageID string
+	// InstanceProfile is an ARN.
+	InstanceProfile string
+	KeyName         string
+
+	Zone     string
+	VPCID    string
+	SubnetID string
+	// InterfaceID is the primary interface, which is the only one that is managed.
+	InterfaceID string
+	// SecurityGroupIDs are the groups of the primary interface.
+	SecurityGroupIDs []string
+	// OtherGroupIDs are the groups of the other interfaces.
+	OtherGroupIDs []string
+
+	PrivateIP, PublicIP           string
+	IPv6Addresses                 []string
+	PrivateDNSName, PublicDNSName string
+	PrivateDNS                    PrivateDNS
+
+	// RootDevice is the device name of the root volume.
+	RootDevice string
+	// VolumeIDs has the volumes that end with the instance, by device name.
+	VolumeIDs map[string]string
+
+	// Metadata is nil if it is not known.
+	Metadata *Metadata
+	// MetadataPending reports that AWS is still applying Metadata.
+	MetadataPending bool
+
+	Market              Market
+	Placement           Placement
+	CapacityReservation CapacityReservation
+
+	// Tags are all the instance's tags.
+	Tags map[string]string
+}
+
+// Launch is what a machine's launch needs besides its spec.
+type Launch struct {
+	// Image is what the machine's selector gives.
+	Image ami.Image
+	// RecordedImage is the image of an earlier send that the status records.
+	RecordedImage ami.Image
+	// Zones offer the machine's type. Empty means that they are not known.
+	Zones []string
+	// UserData is what the machine's UserDataFrom gave.
+	UserData UserData
+	// AwaitsUserData reports that UserDataFrom is not ready.
+	AwaitsUserData bool
+	// Err is why the machine cannot be launched. Its paths start at the [Instance].
+	Err error
+}

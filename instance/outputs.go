@@ -1,0 +1,70 @@
+package instance
+
+import (
+	"strings"
+
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// Output is what a status says of the machines.
+type Output struct {
+	// Instances has, by logical name, each machine that has an ID, also if it is gone.
+	Instances map[string]Details `json:"instances,omitempty"`
+}
+
+// Details describes a machine as it was last seen.
+type Details struct {
+	ID string `json:"id"`
+	// State is empty for a pinned machine that no read has shown yet.
+	State State `json:"state,omitempty"`
+	// ProviderID is the machine's ID in Kubernetes, as "aws:///zone/id".
+	ProviderID string `json:"providerID,omitempty"`
+	ImageID    string `json:"imageID,omitempty"`
+
+	Zone     string `json:"zone,omitempty"`
+	VPCID    string `json:"vpcID,omitempty"`
+	SubnetID string `json:"subnetID,omitempty"`
+
+	PrivateIP      string   `json:"privateIP,omitempty"`
+	PublicIP       string   `json:"publicIP,omitempty"`
+	IPv6Addresses  []string `json:"ipv6Addresses,omitempty"`
+	PrivateDNSName string   `json:"privateDNSName,omitempty"`
+	PublicDNSName  string   `json:"publicDNSName,omitempty"`
+
+	// ReasonCode is AWS's code for why the machine stopped or ended, such as
+	// "Server.SpotInstanceTermination".
+	ReasonCode string `json:"reasonCode,omitempty"`
+	// Reason says the same for people.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Outputs reads the machines out of a status.
+func Outputs(status scope.Status) Output {
+	var out Output
+	for _, record := range status.Resources {
+		if record.Kind != kind.Instance || record.ID == "" {
+			continue
+		}
+		a := record.Attributes
+		details := Details{
+			ID: record.ID, State: stateOf(record), ImageID: a[attrImage],
+			Zone: a[engine.AttrZone], VPCID: a[engine.AttrVPC], SubnetID: a[attrSubnet],
+			PrivateIP: a[attrPrivateIP], PublicIP: a[attrPublicIP],
+			PrivateDNSName: a[attrPrivateDNSName], PublicDNSName: a[attrPublicDNSName],
+			ReasonCode: a[attrReasonCode], Reason: a[attrReason],
+		}
+		if details.Zone != "" {
+			details.ProviderID = "aws:///" + details.Zone + "/" + details.ID
+		}
+		if a[attrIPv6] != "" {
+			details.IPv6Addresses = strings.Split(a[attrIPv6], ",")
+		}
+		if out.Instances == nil {
+			out.Instances = map[string]Details{}
+		}
+		out.Instances[record.Name] = details
+	}
+	return out
+}

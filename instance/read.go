@@ -1,0 +1,168 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/tags"
+)
+
+// fleet is one read of an owner's instances. It may be shared, and must not be modified.
+type fleet struct {
+	account string
+	byPart  map[string][]Machine
+}
+
+// readMachines returns the instances that the pass may change, oldest first.
+// With wholeOwner it reads those of all parts, for the other parts to reuse.
+func readMachines(ctx context.Context, r *engine.Reader, wholeOwner bool) ([]Machine, error) {
+	// No filter by state or VPC, since either would hide terminated instances.
+	filters := []types.Filter{awsapi.Filter("tag:"+tags.OwnerKey, r.Identity.Owner)}
+	if !wholeOwner && !r.Spanning && r.Identity.Part != "" {
+		filters = append(filters, awsapi.Filter("tag:"+tags.PartKey, r.Identity.Part))
+	}
+	all, err := engine.Once(ctx, r, kind.Instance, func(ctx context.Context) (fleet, error) {
+		reservations, err := r.Reservations(ctx, filters...)
+		return fleetOf(r.Identity, reservations), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.SawAccount(all.account)
+
+	machines := slices.Clone(all.byPart[r.Identity.Part])
+	if r.Spanning {
+		machines = slices.Concat(slices.Collect(maps.Values(all.byPart))...)
+	}
+	for i := range machines {
+		m := &machines[i]
+		m.detach()
+		if r.Deleted(m.ID) && !m.State.Gone() {
+			m.State = ShuttingDown
+		}
+	}
+	slices.SortFunc(machines, func(a, b Machine) int { return byAge(&a, &b) })
+	return machines, nil
+}
+
+func byAge(a, b *Machine) int {
+	return cmp.Or(a.LaunchTime.Compare(b.LaunchTime), cmp.Compare(a.ID, b.ID))
+}
+
+// detach makes a copy of a machine share no memory with the original.
+func (m *Machine) detach() {
+	m.SecurityGroupIDs, m.OtherGroupIDs = slices.Clone(m.SecurityGroupIDs), slices.Clone(m.OtherGroupIDs)
+	m.IPv6Addresses = slices.Clone(m.IPv6Addresses)
+	m.VolumeIDs, m.Tags = maps.Clone(m.VolumeIDs), maps.Clone(m.Tags)
+	if m.Metadata != nil {
+		metadata := *m.Metadata
+		m.Metadata = &metadata
+	}
+}
+
+func fleetOf(owner tags.Identity, reservations []types.Reservation) fleet {
+	all, seen := fleet{byPart: map[string][]Machine{}}, map[string]bool{}
+	for _, reservation := range reservations {
+		for i := range reservation.Instances {
+			m := machineOf(&reservation.Instances[i])
+			if m.ID == "" || seen[m.ID] || !owner.Owns(m.Tags) {
+				continue
+			}
+			seen[m.ID] = true
+			all.account = cmp.Or(all.account, aws.ToString(reservation.OwnerId))
+			part := m.Tags[tags.PartKey]
+			all.byPart[part] = append(all.byPart[part], m)
+		}
+	}
+	return all
+}
+
+// orZero reads a member that a reply may lack.
+func orZero[T any](p *T) (value T) {
+	if p != nil {
+		return *p
+	}
+	return value
+}
+
+func machineOf(in *types.Instance) Machine {
+	all := tags.FromEC2(in.Tags)
+	placement, dns := orZero(in.Placement), orZero(in.PrivateDnsNameOptions)
+	reservation := orZero(in.CapacityReservationSpecification)
+	m := Machine{
+		Name: all[tags.NameKey], UID: all[uidKey], ID: orZero(in.InstanceId), Tags: all,
+		State: State(orZero(in.State).Name), Token: orZero(in.ClientToken), LaunchTime: orZero(in.LaunchTime),
+		Type: string(in.InstanceType), ImageID: orZero(in.ImageId),
+		InstanceProfile: orZero(orZero(in.IamInstanceProfile).Arn), KeyName: orZero(in.KeyName),
+		Zone: orZero(placement.AvailabilityZone), VPCID: orZero(in.VpcId), SubnetID: orZero(in.SubnetId),
+		PrivateIP: orZero(in.PrivateIpAddress), PublicIP: orZero(in.PublicIpAddress),
+		PrivateDNSName: orZero(in.PrivateDnsName), PublicDNSName: orZero(in.PublicDnsName),
+		PrivateDNS: PrivateDNS{
+			HostnameType: string(dns.HostnameType),
+			ARecord:      orZero(dns.EnableResourceNameDnsARecord), AAAARecord: orZero(dns.EnableResourceNameDnsAAAARecord),
+		},
+		RootDevice: orZero(in.RootDeviceName), VolumeIDs: map[string]string{},
+		Market: cmp.Or(Market(in.InstanceLifecycle), OnDemand),
+		Placement: Placement{
+			Group: orZero(placement.GroupName), Partition: orZero(placement.PartitionNumber),
+			Tenancy: string(placement.Tenancy), HostID: orZero(placement.HostId),
+		},
+		CapacityReservation: CapacityReservation{
+			ID:         orZero(orZero(reservation.CapacityReservationTarget).CapacityReservationId),
+			Preference: string(reservation.CapacityReservationPreference),
+		},
+	}
+	if reason := orZero(in.StateReason); m.State != Pending && m.State != Running {
+		m.ReasonCode = orZero(reason.Code)
+		m.Reason = cmp.Or(orZero(reason.Message), m.ReasonCode, orZero(in.StateTransitionReason))
+	}
+	if options := orZero(in.MetadataOptions); options.HttpTokens != "" && options.HttpPutResponseHopLimit != nil {
+		m.MetadataPending = options.State == types.InstanceMetadataOptionsStatePending
+		m.Metadata = &Metadata{
+			Disabled:    options.HttpEndpoint == types.InstanceMetadataEndpointStateDisabled,
+			AllowIMDSv1: options.HttpTokens == types.HttpTokensStateOptional,
+			HopLimit:    *options.HttpPutResponseHopLimit,
+			IPv6:        options.HttpProtocolIpv6 == types.InstanceMetadataProtocolStateEnabled,
+			Tags:        options.InstanceMetadataTags == types.InstanceMetadataTagsStateEnabled,
+		}
+	}
+	for _, mapping := range in.BlockDeviceMappings {
+		if ebs := orZero(mapping.Ebs); orZero(ebs.DeleteOnTermination) && ebs.VolumeId != nil {
+			m.VolumeIDs[orZero(mapping.DeviceName)] = *ebs.VolumeId
+		}
+	}
+	for i := range in.NetworkInterfaces {
+		m.addInterface(&in.NetworkInterfaces[i])
+	}
+	slices.Sort(m.SecurityGroupIDs)
+	slices.Sort(m.OtherGroupIDs)
+	slices.Sort(m.IPv6Addresses)
+	return m
+}
+
+func (m *Machine) addInterface(eni *types.InstanceNetworkInterface) {
+	var groups []string
+	for _, group := range eni.Groups {
+		if group.GroupId != nil {
+			groups = append(groups, *group.GroupId)
+		}
+	}
+	if at := orZero(eni.Attachment); at.DeviceIndex == nil || *at.DeviceIndex != 0 || orZero(at.NetworkCardIndex) != 0 {
+		m.OtherGroupIDs = append(m.OtherGroupIDs, groups...)
+		return
+	}
+	m.InterfaceID, m.SecurityGroupIDs = orZero(eni.NetworkInterfaceId), groups
+	for _, address := range eni.Ipv6Addresses {
+		if address.Ipv6Address != nil {
+			m.IPv6Addresses = append(m.IPv6Addresses, *address.Ipv6Address)
+		}
+	}
+}

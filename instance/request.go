@@ -1,0 +1,143 @@
+package instance
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/ami"
+	"github.com/awsinfra/awsinfra/internal/tags"
+)
+
+// optional leaves a zero value out of a request.
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+// request is the launch without its token. Every list in it is sorted, since a
+// repeat that differs in any way is refused.
+func (l *launcher) request(groupIDs []string) ec2.RunInstancesInput {
+	in := l.spec
+	all := tags.Merge(l.tags, map[string]string{launchKey: l.fingerprint.String()})
+	if in.UID != "" {
+		all[uidKey] = in.UID
+	}
+	tagged := []types.ResourceType{types.ResourceTypeInstance, types.ResourceTypeVolume, types.ResourceTypeNetworkInterface}
+	if in.Market == Spot {
+		tagged = append(tagged, types.ResourceTypeSpotInstancesRequest)
+	}
+	metadata := in.Metadata.request()
+	request := ec2.RunInstancesInput{
+		MinCount: aws.Int32(1), MaxCount: aws.Int32(1),
+		InstanceType: types.InstanceType(in.Type), ImageId: aws.String(l.image.ID), KeyName: optional(in.KeyName),
+		UserData: optional(base64.StdEncoding.EncodeToString(l.userData.payload(in.CompressUserData))),
+		NetworkInterfaces: []types.InstanceNetworkInterfaceSpecification{{
+			DeviceIndex: aws.Int32(0), DeleteOnTermination: aws.Bool(true), SubnetId: aws.String(l.subnet.ID), Groups: groupIDs,
+			AssociatePublicIpAddress: aws.Bool(in.PublicIP), PrivateIpAddress: optional(in.PrivateIP),
+			Ipv6AddressCount: optional(in.IPv6AddressCount), PrimaryIpv6: optional(in.PrimaryIPv6),
+		}},
+		BlockDeviceMappings:   blockDevices(volumesOf(in, l.image)),
+		MetadataOptions:       &metadata,
+		InstanceMarketOptions: marketOptions(in),
+		TagSpecifications:     tags.OnCreate(all, tagged...),
+	}
+	if isARN(in.InstanceProfile) {
+		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Arn: aws.String(in.InstanceProfile)}
+	} else if in.InstanceProfile != "" {
+		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Name: aws.String(in.InstanceProfile)}
+	}
+	if dns := in.PrivateDNS; dns != (PrivateDNS{}) {
+		request.PrivateDnsNameOptions = &types.PrivateDnsNameOptionsRequest{
+			HostnameType:                 types.HostnameType(dns.HostnameType),
+			EnableResourceNameDnsARecord: aws.Bool(dns.ARecord), EnableResourceNameDnsAAAARecord: aws.Bool(dns.AAAARecord),
+		}
+	}
+	if p := in.Placement; p != (Placement{}) {
+		request.Placement = &types.Placement{
+			GroupName: optional(p.Group), PartitionNumber: optional(p.Partition), Tenancy: types.Tenancy(p.Tenancy), HostId: optional(p.HostID),
+		}
+	}
+	if r := in.CapacityReservation; r != (CapacityReservation{}) {
+		request.CapacityReservationSpecification = &types.CapacityReservationSpecification{
+			CapacityReservationPreference: types.CapacityReservationPreference(r.Preference),
+			CapacityReservationTarget:     optional(types.CapacityReservationTarget{CapacityReservationId: optional(r.ID)}),
+		}
+	}
+	return request
+}
+
+func marketOptions(in *Instance) *types.InstanceMarketOptionsRequest {
+	switch in.Market {
+	case Spot:
+		return &types.InstanceMarketOptionsRequest{MarketType: types.MarketTypeSpot, SpotOptions: &types.SpotMarketOptions{
+			SpotInstanceType: types.SpotInstanceTypeOneTime, MaxPrice: optional(in.SpotMaxPrice),
+			InstanceInterruptionBehavior: types.InstanceInterruptionBehaviorTerminate,
+		}}
+	case CapacityBlock:
+		return &types.InstanceMarketOptionsRequest{MarketType: types.MarketTypeCapacityBlock}
+	default:
+		return nil
+	}
+}
+
+// volumesOf returns every volume of a launch by device, with the defaults
+// filled in. An image's further volumes are encrypted as the root is.
+func volumesOf(in *Instance, image ami.Image) map[string]Volume {
+	volumes := map[string]Volume{}
+	for device := range image.Volumes {
+		volumes[device] = Volume{Unencrypted: in.RootVolume.Unencrypted, KMSKey: in.RootVolume.KMSKey}
+	}
+	if image.RootDevice != "" {
+		volumes[image.RootDevice] = in.RootVolume
+	}
+	for _, volume := range in.Volumes {
+		volumes[volume.Device] = volume
+	}
+	for device, volume := range volumes {
+		volume.Type, volume.SizeGiB = cmp.Or(volume.Type, defaultVolumeType), cmp.Or(volume.SizeGiB, image.Volumes[device])
+		volumes[device] = volume
+	}
+	return volumes
+}
+
+func blockDevices(volumes map[string]Volume) []types.BlockDeviceMapping {
+	var mappings []types.BlockDeviceMapping
+	for _, device := range slices.Sorted(maps.Keys(volumes)) {
+		v := volumes[device]
+		mappings = append(mappings, types.BlockDeviceMapping{DeviceName: aws.String(device), Ebs: &types.EbsBlockDevice{
+			DeleteOnTermination: aws.Bool(true), VolumeType: types.VolumeType(v.Type), VolumeSize: optional(v.SizeGiB),
+			Iops: optional(v.IOPS), Throughput: optional(v.Throughput), Encrypted: optional(!v.Unencrypted), KmsKeyId: optional(v.KMSKey),
+		}})
+	}
+	return mappings
+}
+
+// request names every option, or the account and the image would fill in the rest.
+func (m Metadata) request() types.InstanceMetadataOptionsRequest {
+	tokens := types.HttpTokensStateRequired
+	if m.AllowIMDSv1 {
+		tokens = types.HttpTokensStateOptional
+	}
+	return types.InstanceMetadataOptionsRequest{
+		HttpTokens: tokens, HttpPutResponseHopLimit: aws.Int32(m.withDefaults().HopLimit),
+		HttpEndpoint:         enabled[types.InstanceMetadataEndpointState](!m.Disabled),
+		HttpProtocolIpv6:     enabled[types.InstanceMetadataProtocolState](m.IPv6),
+		InstanceMetadataTags: enabled[types.InstanceMetadataTagsState](m.Tags),
+	}
+}
+
+func enabled[State ~string](on bool) State {
+	if on {
+		return "enabled"
+	}
+	return "disabled"
+}

@@ -1,0 +1,182 @@
+package instance
+
+import (
+	"context"
+
+	"github.com/awsinfra/awsinfra/ami"
+	"github.com/awsinfra/awsinfra/internal/clone"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// Spec lists the machines of one owner and part.
+type Spec struct {
+	// Instances are the machines. The list may be empty only with Prune.
+	Instances []Instance `json:"instances,omitempty"`
+	// Tags go on every machine.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Prune terminates the part's machines that are not listed. Without it they are drift.
+	Prune bool `json:"prune,omitempty"`
+}
+
+// Instance is one machine. SecurityGroups, Metadata and Tags change in place;
+// the rest takes effect at launch, and a later difference is drift.
+type Instance struct {
+	// Name is the logical name.
+	Name string `json:"name"`
+	// UID tells apart successive machines of one name. With it, a terminated
+	// machine is gone for good. Setting, changing or dropping it asks for
+	// another machine, and makes the earlier one unlisted.
+	UID string `json:"uid,omitempty"`
+	// LaunchedID pins the machine to the instance that was launched for it,
+	// whatever its UID. A pinned machine is never launched, even with no status.
+	LaunchedID string `json:"launchedID,omitempty"`
+
+	// Type is the instance type, such as "t3.large".
+	Type string `json:"type"`
+	// Image is resolved for the type's architecture when a launch is due.
+	Image ami.Selector `json:"image"`
+	// Subnet holds the machine, and so decides its zone.
+	Subnet scope.Ref `json:"subnet"`
+	// SecurityGroups are those of the primary interface. With none, a launch
+	// gets the VPC's default group, and the groups are left alone afterwards.
+	SecurityGroups []scope.Ref `json:"securityGroups,omitempty"`
+	// InstanceProfile is the name or ARN of an IAM instance profile.
+	InstanceProfile string `json:"instanceProfile,omitempty"`
+	// KeyName is the name of an EC2 key pair.
+	KeyName string `json:"keyName,omitempty"`
+
+	// UserData is not base64-encoded, and is at most 16,384 bytes as sent.
+	UserData UserData `json:"userData,omitempty"`
+	// UserDataFrom supplies the user data in place of UserData, so that it need
+	// not be stored with the spec or outlive the launch.
+	UserDataFrom UserDataSource `json:"-"`
+	// CompressUserData sends the user data gzipped, which cloud-init understands.
+	CompressUserData bool `json:"compressUserData,omitempty"`
+
+	// RootVolume is by default encrypted gp3 of the image's size.
+	RootVolume Volume `json:"rootVolume,omitzero"`
+	// Volumes are further EBS volumes. Like the root, they end with the machine.
+	Volumes []Volume `json:"volumes,omitempty"`
+
+	// PublicIP gives the machine a public IPv4 address. Without it the machine
+	// gets none, whatever the subnet's default.
+	PublicIP bool `json:"publicIP,omitempty"`
+	// PrivateIP fixes the primary IPv4 address.
+	PrivateIP string `json:"privateIP,omitempty"`
+	// IPv6AddressCount is how many IPv6 addresses to assign. Zero follows the subnet.
+	IPv6AddressCount int32 `json:"ipv6AddressCount,omitempty"`
+	// PrimaryIPv6 makes the first IPv6 address permanent, as IPv6 target groups require.
+	PrimaryIPv6 bool `json:"primaryIPv6,omitempty"`
+	// PrivateDNS sets the machine's private names. If empty, it follows the subnet.
+	PrivateDNS PrivateDNS `json:"privateDNS,omitzero"`
+
+	// Metadata sets up the instance metadata service, by default as IMDSv2 only.
+	Metadata Metadata `json:"metadata,omitzero"`
+
+	// Market is how the machine is paid for, by default on demand.
+	Market Market `json:"market,omitempty"`
+	// SpotMaxPrice is the most to pay for a spot machine, in dollars an hour.
+	// The default is the on-demand price.
+	SpotMaxPrice string `json:"spotMaxPrice,omitempty"`
+	// Placement says on what hardware the machine runs.
+	Placement Placement `json:"placement,omitzero"`
+	// CapacityReservation says which reserved capacity the machine may use.
+	CapacityReservation CapacityReservation `json:"capacityReservation,omitzero"`
+
+	// Tags go on the instance, its volumes and its interface, and win over the spec's.
+	Tags map[string]string `json:"tags,omitempty"`
+}
+
+// UserDataSource supplies a machine's user data. It is called while a pass or a
+// plan reads, only if the machine's launch is due, and should give the same
+// data each time. If ready is false the launch waits. An error fails that
+// machine alone, and is shown, so it must not quote the data.
+type UserDataSource func(ctx context.Context) (data UserData, ready bool, err error)
+
+// Volume is an EBS volume that is made and deleted with its machine.
+type Volume struct {
+	// Device is a name such as "/dev/sdf". The root volume takes the image's.
+	Device string `json:"device,omitempty"`
+	// SizeGiB is required, except for the root volume.
+	SizeGiB int32 `json:"sizeGiB,omitempty"`
+	// Type is gp3 (the default), gp2, io1, io2, st1, sc1 or standard.
+	Type string `json:"type,omitempty"`
+	// IOPS is required for io1 and io2, and optional for gp3.
+	IOPS int32 `json:"iops,omitempty"`
+	// Throughput is in MiB/s, for gp3 only.
+	Throughput int32 `json:"throughput,omitempty"`
+	// Unencrypted leaves encryption to the image and the account's default.
+	Unencrypted bool `json:"unencrypted,omitempty"`
+	// KMSKey is the ID, alias or ARN of the key, by default the account's key for EBS.
+	KMSKey string `json:"kmsKey,omitempty"`
+}
+
+// PrivateDNS sets a machine's private host name and the records for it.
+type PrivateDNS struct {
+	// HostnameType is "ip-name" or "resource-name".
+	HostnameType string `json:"hostnameType,omitempty"`
+	// ARecord makes the resource name resolve to the IPv4 address.
+	ARecord bool `json:"aRecord,omitempty"`
+	// AAAARecord makes the resource name resolve to the IPv6 address.
+	AAAARecord bool `json:"aaaaRecord,omitempty"`
+}
+
+// Metadata sets up the instance metadata service. All its fields are managed,
+// so one that is dropped returns to its default.
+type Metadata struct {
+	// Disabled turns the service off.
+	Disabled bool `json:"disabled,omitempty"`
+	// AllowIMDSv1 makes session tokens optional.
+	AllowIMDSv1 bool `json:"allowIMDSv1,omitempty"`
+	// HopLimit is from 1, the default, to 64. Containers off the host's network need 2.
+	HopLimit int32 `json:"hopLimit,omitempty"`
+	// IPv6 turns on the service's IPv6 endpoint.
+	IPv6 bool `json:"ipv6,omitempty"`
+	// Tags lets the machine read its tags, whose keys then cannot hold a slash or a space.
+	Tags bool `json:"tags,omitempty"`
+}
+
+// Market is a way to pay for a machine.
+type Market string
+
+// The markets.
+const (
+	// OnDemand is the default.
+	OnDemand Market = "on-demand"
+	// Spot is a one-time spot request. An interruption terminates the machine.
+	Spot Market = "spot"
+	// CapacityBlock needs the ID of a capacity reservation.
+	CapacityBlock Market = "capacity-block"
+)
+
+// Placement says on what hardware a machine runs.
+type Placement struct {
+	// Group is the name of a placement group.
+	Group string `json:"group,omitempty"`
+	// Partition is from 1 to 7, in a group with the partition strategy.
+	Partition int32 `json:"partition,omitempty"`
+	// Tenancy is "default", "dedicated" or "host". If empty, it follows the VPC.
+	Tenancy string `json:"tenancy,omitempty"`
+	// HostID names a dedicated host, with the tenancy "host".
+	HostID string `json:"hostID,omitempty"`
+}
+
+// CapacityReservation says which reserved capacity a machine may use.
+type CapacityReservation struct {
+	// ID names the one reservation to use.
+	ID string `json:"id,omitempty"`
+	// Preference is "open" (AWS's default), "none" or "capacity-reservations-only".
+	Preference string `json:"preference,omitempty"`
+}
+
+// DeepCopy returns a copy that shares no memory with the spec.
+func (s *Spec) DeepCopy() *Spec { return clone.Of(s) }
+
+// DeepCopyInto copies the spec into out, sharing no memory with it.
+func (s *Spec) DeepCopyInto(out *Spec) { *out = *s.DeepCopy() }
+
+// DeepCopy returns a copy that shares no memory with the instance.
+func (in *Instance) DeepCopy() *Instance { return clone.Of(in) }
+
+// DeepCopyInto copies the instance into out, sharing no memory with it.
+func (in *Instance) DeepCopyInto(out *Instance) { *out = *in.DeepCopy() }

@@ -1,0 +1,107 @@
+package instance
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// All in this file is stored in AWS or in statuses, so it never changes.
+
+// Tags that are set at launch and never edited.
+const (
+	uidKey    = tags.Prefix + "uid"
+	launchKey = tags.Prefix + "launch" // Holds a fingerprint.
+)
+
+// Attributes of a status entry.
+const (
+	attrUID            = "uid"
+	attrState          = "state"
+	attrSubnet         = "subnet"
+	attrImage          = "image"
+	attrPrivateIP      = "privateIP"
+	attrPublicIP       = "publicIP"
+	attrIPv6           = "ipv6"
+	attrPrivateDNSName = "privateDNSName"
+	attrPublicDNSName  = "publicDNSName"
+	attrReason         = "reason"
+	attrReasonCode     = "reasonCode"
+
+	// Only an entry whose launch has no known outcome has these.
+	attrAttempt  = "attempt"
+	attrSelector = "selector" // The fingerprint of the selector that gave attrImage.
+	attrToken    = "token"    // What AWS said of the attempt's token, if anything.
+)
+
+// Values of attrToken.
+const (
+	// tokenTaken is for a token that an earlier send used, whose instance is looked for.
+	tokenTaken = "taken"
+	// tokenSpent is for a token whose instance was an earlier machine of the name.
+	tokenSpent = "spent"
+)
+
+// token holds no launch parameter: with one, a newer image would mean a second instance.
+func token(owner scope.Owner, name, uid, vpcID string, attempt int) string {
+	return naming.Token(owner, kind.Instance, name, uid, vpcID, strconv.Itoa(attempt))
+}
+
+func attemptOf(record scope.Resource) int {
+	attempt, _ := strconv.Atoi(record.Attributes[attrAttempt]) // Absent means the first.
+	return min(max(attempt, 0), maxAttempts)
+}
+
+func stateOf(record scope.Resource) State { return State(record.Attributes[attrState]) }
+
+func (m *Machine) attributes() map[string]string {
+	return engine.Attributes(
+		attrUID, m.UID, attrState, string(m.State), attrReason, m.Reason, attrReasonCode, m.ReasonCode,
+		engine.AttrZone, m.Zone, engine.AttrVPC, m.VPCID, attrSubnet, m.SubnetID, attrImage, m.ImageID,
+		attrPrivateIP, m.PrivateIP, attrPublicIP, m.PublicIP, attrIPv6, strings.Join(m.IPv6Addresses, ","),
+		attrPrivateDNSName, m.PrivateDNSName, attrPublicDNSName, m.PublicDNSName,
+	)
+}
+
+// fingerprint holds short hashes of the parts of a spec that DescribeInstances
+// does not show, so that an edit to them is reported as drift at no cost in calls.
+type fingerprint struct{ selector, volumes, userData string }
+
+func fingerprintOf(in *Instance, data UserData) fingerprint {
+	selector := in.Image
+	selector.ID = "" // That is compared as it is.
+	selector.KubernetesVersion = strings.TrimPrefix(selector.KubernetesVersion, "v")
+	selector.Owners = slices.Sorted(slices.Values(selector.Owners))
+
+	volumes := append([]Volume{in.RootVolume}, in.Volumes...)
+	slices.SortFunc(volumes, func(a, b Volume) int { return cmp.Compare(a.Device, b.Device) })
+	for i := range volumes {
+		volumes[i].Type = cmp.Or(volumes[i].Type, defaultVolumeType)
+	}
+	// Twelve bits notice an edit, and are too few to confirm a guess at a secret.
+	const userDataHash = 2
+	return fingerprint{hashOf(selector), hashOf(volumes), string(tags.DigestOf(in.Name + " " + string(data)))[:userDataHash]}
+}
+
+func hashOf[T any](value T) string {
+	text, _ := json.Marshal(value) // Plain data always marshals.
+	return string(tags.DigestOf(string(text)))
+}
+
+func (f fingerprint) String() string { return f.selector + "." + f.volumes + "." + f.userData }
+
+func parseFingerprint(text string) (fingerprint, bool) {
+	parts := strings.Split(text, ".")
+	if len(parts) < 3 {
+		return fingerprint{}, false
+	}
+	return fingerprint{parts[0], parts[1], parts[2]}, true
+}
