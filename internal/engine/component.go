@@ -34,8 +34,8 @@ type Deleter interface {
 // Decision is a pure function of reads that are already made.
 type Decision func(*Draft)
 
-// Marker, embedded in a Service, lets another package of the library reach
-// that Service's component without making it public. See [ComponentOf].
+// Marker is embedded in a Service, so that another package of the library can
+// reach that Service's component without making it public. See [ComponentOf].
 type Marker[C any] struct{}
 
 func (Marker[C]) component() (c C) { return c }
