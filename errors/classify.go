@@ -57,7 +57,7 @@ func kindOf(code string) Kind {
 		"toomanyrequestsexception", "ec2throttledexception", "requestresourcecountexceeded":
 		return Throttled
 	case "unauthorizedoperation", "accessdenied", "accessdeniedexception", "authfailure",
-		"invalidclienttokenid", "signaturedoesnotmatch", "expiredtoken", "expiredtokenexception",
+		"invalidclienttokenid", "signaturedoesnotmatch", "expiredtoken", "expiredtokenexception", "requestexpired",
 		"unrecognizedclientexception", "optinrequired", "blocked", "pendingverification":
 		return Denied
 	case "maxspotinstancecountexceeded", "insufficientfreeaddressesinsubnet":

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/aws/smithy-go"
 )
 
 // Kind is a class of failure. Later releases may add kinds.
@@ -96,12 +98,16 @@ func Split(err error) []*Error {
 			return []*Error{&found}
 		case Kind:
 			return []*Error{{Kind: e, Err: err}}
+		case *smithy.OperationError: // One call is one failure, whatever the SDK joined inside it.
+			return []*Error{fromSDK(err)}
 		case interface{ Unwrap() []error }:
 			var all []*Error
 			for _, joined := range e.Unwrap() {
 				all = append(all, Split(joined)...)
 			}
-			return all
+			if len(all) > 0 {
+				return all
+			}
 		}
 	}
 	if err == nil {
