@@ -52,6 +52,8 @@ func (f *File) Load(context.Context) (Status, error) {
 	switch newest := max(content.Version, content.Status.Version); {
 	case newest > Version: // Checked first, as a newer format may not parse.
 		return Status{}, f.refuse("has format version %d and this release reads up to %d; upgrade", newest, Version)
+	case data[0] != '{': // Perhaps the wrong path, so do not advise deleting it.
+		return Status{}, f.refuse("is not a state file: it holds no JSON object")
 	case err != nil:
 		return Status{}, f.refuse("is damaged; it is only a cache, so you may delete it: %w", err)
 	case content.Version < 1 || content.Owner.Name == "":
@@ -84,9 +86,7 @@ func (f *File) Save(ctx context.Context, status Status) error {
 
 func writeAtomically(path string, data []byte) error {
 	// Renaming over a link would replace the link and leave its target stale.
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
+	path = followLinks(path)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -102,4 +102,22 @@ func writeAtomically(path string, data []byte) error {
 		return errors.Join(err, os.Remove(temp.Name()))
 	}
 	return nil
+}
+
+// maxLinks ends a cycle of links.
+const maxLinks = 40
+
+// followLinks is filepath.EvalSymlinks for a file that need not exist yet.
+func followLinks(path string) string {
+	for range maxLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
+			target = filepath.Join(dir, target)
+		}
+		path = target
+	}
+	return path
 }
