@@ -137,7 +137,9 @@ func groups(filter, value string) finder {
 	return listing(awsapi.Clients.Groups, filter, value, func(run *engine.Run, g types.SecurityGroup) (holder, bool) {
 		h := listed(run, kind.SecurityGroup, g.GroupId, g.Description, g.Tags)
 		// A rule of ours that was just revoked may still be listed.
-		h.leaving = h.leaving || filter != "vpc-id" && run.WroteRecently(h.id)
+		// A later pass revokes one in a group of ours that a lagging read hid from this one.
+		ours := run.Selects(tags.FromEC2(g.Tags)) && !run.Stalled()
+		h.leaving = h.leaving || filter != "vpc-id" && (ours || run.WroteRecently(h.id))
 		return h, h.id != value && (filter != "vpc-id" || aws.ToString(g.GroupName) != "default")
 	})
 }
