@@ -12,6 +12,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/scope"
 )
 
 func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
@@ -91,6 +92,10 @@ func deleteGroupForGood(g ObservedGroup) engine.Action {
 		refusal := deleteGroup(g)(ctx, run)
 		if !errors.Is(refusal, awserrors.Blocked) {
 			return refusal
+		}
+		isGuest := func(record scope.Resource) bool { return record.Kind == kind.Rule }
+		if slices.ContainsFunc(run.Basis.Status.Resources, isGuest) && !run.Stalled() {
+			return engine.Wait("may be held by a rule of the owner's in someone else's group")
 		}
 		vpcs, err := inventory.VPCs(run.Reader).Selected(ctx, run.Reader)
 		if !slices.ContainsFunc(vpcs, func(vpc inventory.Item[types.Vpc]) bool { return vpc.ID == g.VPC }) {
