@@ -144,4 +144,12 @@ func (e *executor) judge(run *Run, err error) outcome {
 	return result
 }
 
-func (e *executor) mayLag() bool { return len(e.reader.recent.pending) > 0 || e.ledger.anyPending() }
+// mayLag reports whether some resource is so new that AWS may not know its ID everywhere.
+func (e *executor) mayLag() bool {
+	for _, entry := range e.reader.recent.pending {
+		if e.draft.Pending(entry.record) {
+			return true
+		}
+	}
+	return e.ledger.anyRecord(e.draft.Pending)
+}

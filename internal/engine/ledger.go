@@ -67,12 +67,11 @@ func (l *ledger) touch(step *Step) {
 	}
 }
 
-// anyPending reports whether some resource is so new that AWS may not know its ID everywhere.
-func (l *ledger) anyPending() bool {
+func (l *ledger) anyRecord(matches func(scope.Resource) bool) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, record := range l.records {
-		if record.PendingSince != 0 {
+		if matches(record) {
 			return true
 		}
 	}

@@ -35,6 +35,11 @@ type recollection struct {
 	touched      map[string]touch // By ID.
 	lastWrite    time.Time
 	stalledSince time.Time
+	deleting     bool // The last pass was a delete.
+	// dropped are the entries that a pass loaded and did not keep. Were they
+	// believed when a stale status brings them back, their windows would reopen
+	// in turn and a delete would never end.
+	dropped map[recordKey]scope.Resource
 }
 
 type remembered struct {
@@ -112,6 +117,11 @@ func (m *memory) store(owner scope.Owner, r recollection, window time.Duration) 
 
 // mergeInto corrects the loaded entries of some kinds by the recent writes.
 func (r recollection) mergeInto(records map[recordKey]scope.Resource, kinds []string) {
+	for key, old := range r.dropped {
+		if record := records[key]; slices.Contains(kinds, key.kind) && record.ID == old.ID && record.PendingSince == old.PendingSince {
+			delete(records, key)
+		}
+	}
 	for id, t := range r.touched {
 		record, ok := records[t.key]
 		if ok && t.deleted && slices.Contains(kinds, t.key.kind) && (record.ID == id || record.ID == "" && record.PendingSince < t.at.Unix()) {
@@ -148,4 +158,20 @@ func (r recollection) withRecords(records map[recordKey]scope.Resource, kinds []
 	}
 	r.pending = pending
 	return r
+}
+
+// droppedAfter returns the dropped entries after a pass that took loaded to records.
+func (r recollection) droppedAfter(loaded scope.Status, records map[recordKey]scope.Resource, kinds []string) map[recordKey]scope.Resource {
+	dropped := map[recordKey]scope.Resource{}
+	for key, record := range r.dropped {
+		if !slices.Contains(kinds, key.kind) {
+			dropped[key] = record
+		}
+	}
+	for _, record := range loaded.Resources {
+		if _, kept := records[keyOf(record)]; !kept && slices.Contains(kinds, record.Kind) {
+			dropped[keyOf(record)] = record
+		}
+	}
+	return dropped
 }

@@ -121,6 +121,9 @@ func (p *pass) newReader() *Reader {
 		reads: new(flight.Cache[sharedKey, any]), account: new(atomic.Pointer[string]),
 	}
 	r.recent.mergeInto(r.records, p.job.Kinds)
+	if r.recent.deleting != p.job.Deleting { // A reconcile that was stuck says nothing of a delete.
+		r.recent.deleting, r.recent.stalledSince = p.job.Deleting, time.Time{}
+	}
 	r.Basis = plan.Basis{Owner: owner, Region: rt.config.Region, Now: now, Window: rt.settings.Window, Status: statusOf(r.records)}
 	return r
 }
@@ -170,6 +173,7 @@ func (p *pass) remember(l *ledger, t tally) recollection {
 	}
 	recent := p.reader.recent.withRecords(l.records, p.job.Kinds, window, retention)
 	recent.touched = l.touched
+	recent.dropped = recent.droppedAfter(p.loaded, l.records, p.job.Kinds)
 	if t.wrote {
 		recent.lastWrite = now
 	}

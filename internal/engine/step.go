@@ -143,8 +143,12 @@ func (r *Run) touched(id string) (touch, bool) {
 	return t, ok
 }
 
-// Stalled reports whether the owner's passes have made no change, and not been
-// ready, for a whole window. What lag could explain until then is now a fault.
+// Stalled reports whether the owner's passes, this one included, have made no
+// change and not been ready for a whole window. What lag could explain until
+// then is now a fault.
 func (r *Run) Stalled() bool {
-	return !r.recent.stalledSince.IsZero() && time.Since(r.recent.stalledSince) > r.Basis.Window
+	r.ledger.mu.Lock()
+	defer r.ledger.mu.Unlock()
+	changed := len(r.ledger.touched)+len(r.ledger.made) > 0
+	return !changed && !r.recent.stalledSince.IsZero() && time.Since(r.recent.stalledSince) > r.Basis.Window
 }
