@@ -57,7 +57,7 @@ func allocateAddress(all map[string]string) engine.Action {
 		if err != nil {
 			return err
 		}
-		return run.Created(aws.ToString(out.AllocationId), engine.Attributes(attrPublicIP, aws.ToString(out.PublicIp)))
+		return run.Created(aws.ToString(out.AllocationId), addressAttributes(aws.ToString(out.PublicIp)))
 	}
 }
 

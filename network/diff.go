@@ -103,7 +103,7 @@ func (df *differ) sweep() {
 			removeRouteTable(df.Draft, table)
 			continue
 		}
-		df.spare(kind.RouteTable, table.Resource)
+		df.spare(kind.RouteTable, table.Resource, nil)
 		for _, route := range table.Routes {
 			stays[route.Target] = true
 		}
@@ -113,9 +113,7 @@ func (df *differ) sweep() {
 			removeEndpoint(df.Draft, endpoint)
 		}
 	}
-	if !df.guessed {
-		df.sweepGateways(stays)
-	}
+	df.sweepGateways(stays)
 	for _, vpc := range owned(o.VPCs) {
 		if !df.claimed[vpc.ID] {
 			removeVPC(df.Draft, vpc)
@@ -136,38 +134,40 @@ func (df *differ) isUsers(subnetID string) bool {
 
 func (df *differ) sweepGateways(stays map[string]bool) {
 	o := df.observed
-	goes := func(kind string, found Resource) bool {
+	goes := func(kind string, found Resource, attributes map[string]string) bool {
 		if !df.claimed[found.ID] && stays[found.ID] {
-			df.spare(kind, found)
+			df.spare(kind, found, attributes)
 		}
-		return !df.claimed[found.ID] && !stays[found.ID]
+		return !df.claimed[found.ID] && !stays[found.ID] && !df.guessed
 	}
 	for _, gateway := range owned(o.NATGateways) {
-		if ended(gateway.State) || goes(kind.NATGateway, gateway.Resource) {
+		if ended(gateway.State) || df.pruned(gateway.Subnet) || goes(kind.NATGateway, gateway.Resource, natAttributes(gateway)) {
 			removeNATGateway(df.Draft, gateway)
 		} else {
 			stays[gateway.AllocationID] = true
 		}
 	}
 	for _, address := range owned(o.Addresses) {
-		if goes(kind.ElasticIP, address.Resource) {
+		if goes(kind.ElasticIP, address.Resource, addressAttributes(address.PublicIP)) {
 			removeAddress(df.Draft, address)
 		}
 	}
 	for _, gateway := range owned(o.InternetGateways) {
-		if goes(kind.InternetGateway, gateway.Resource) {
+		if goes(kind.InternetGateway, gateway.Resource, nil) {
 			removeInternetGateway(df.Draft, gateway)
 		}
 	}
 	for _, gateway := range owned(o.EgressOnlyGateways) {
-		if goes(kind.EgressOnlyGateway, gateway.Resource) {
+		if goes(kind.EgressOnlyGateway, gateway.Resource, nil) {
 			removeEgressOnlyGateway(df.Draft, gateway)
 		}
 	}
 }
 
 // spare leaves alone a resource that only an unlisted subnet still uses.
-func (df *differ) spare(kind string, found Resource) {
+func (df *differ) spare(kind string, found Resource, attributes map[string]string) {
 	df.Drift(kind, found.Name, found.ID, "stays while a subnet that is not in the spec uses it")
-	df.Seen(kind, found.Name, found.ID)
+	if !df.Accounted(kind, found.Name) {
+		df.Record(kind, found.Name, found.ID, attributes)
+	}
 }

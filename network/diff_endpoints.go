@@ -107,7 +107,10 @@ func (df *differ) updateEndpoint(field string, want endpointWanted, found Observ
 		df.immutable(field+".type", found.Resource, "the type "+string(found.Type), string(want.endpointType))
 	}
 	if found.State != stateAvailable {
-		df.Hold(engine.Hold{Key: engine.Creating(kind.Endpoint, found.Name), ID: found.ID, Message: "is " + found.State})
+		df.Hold(engine.Hold{
+			Key: engine.Creating(kind.Endpoint, found.Name), ID: found.ID, Message: "is " + found.State,
+			Frees: slices.Concat(found.Subnets, found.SecurityGroups), // It cannot be taken out of them yet.
+		})
 		return
 	}
 	edit := endpointEdit{

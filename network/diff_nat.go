@@ -117,7 +117,8 @@ func (df *differ) assignUsersAddresses(hosts []*place) map[string]string {
 	assigned := map[string]string{}
 	for _, host := range hosts {
 		if i := slices.Index(free, df.allocationOf(host.zone)); i >= 0 {
-			assigned[host.zone], free = free[i], slices.Delete(free, i, i+1)
+			assigned[host.zone] = free[i]
+			free = slices.Delete(free, i, i+1)
 		}
 	}
 	for _, host := range hosts {
@@ -149,7 +150,7 @@ func (df *differ) decideNATGateway(host *place, usersAddress string) plan.Refere
 	if found.State != stateAvailable {
 		df.Hold(engine.Hold{Key: engine.Creating(kind.NATGateway, zone), ID: found.ID, Message: "is " + cmp.Or(found.State, statePending)})
 	}
-	return df.claim(kind.NATGateway, found.Resource, engine.Attributes(attrAllocation, found.AllocationID, attrPublicIP, found.PublicIP))
+	return df.claim(kind.NATGateway, found.Resource, natAttributes(found))
 }
 
 func (df *differ) decideAddress(host *place, gatewayExists bool) plan.Reference {
@@ -163,7 +164,7 @@ func (df *differ) decideAddress(host *place, gatewayExists bool) plan.Reference 
 		return a.ID == inUse || inUse == "" && a.Associated
 	})
 	if ok {
-		return df.claim(kind.ElasticIP, found.Resource, engine.Attributes(attrPublicIP, found.PublicIP))
+		return df.claim(kind.ElasticIP, found.Resource, addressAttributes(found.PublicIP))
 	}
 	if df.Absent(kind.ElasticIP, zone, engine.Unguarded) && !gatewayExists {
 		all := df.tagsFor(zone)

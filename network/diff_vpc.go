@@ -177,9 +177,7 @@ func (df *differ) updateVPC(found ObservedVPC) {
 			}
 		}
 	}
-	if df.spec.VPC.IPv6 {
-		df.decideIPv6Range(found)
-	}
+	df.decideIPv6Range(found)
 }
 
 // decideIPv6Range treats the range as a resource of its own, since asking
@@ -189,7 +187,7 @@ func (df *differ) decideIPv6Range(found ObservedVPC) {
 	if df.ipv6.IsValid() || associating {
 		df.Record(kind.VPCRange, ipv6RangeName, found.ID, nil)
 	}
-	if df.ipv6.IsValid() {
+	if df.ipv6.IsValid() || !df.spec.VPC.IPv6 {
 		return
 	}
 	df.vpc.Incomplete = true

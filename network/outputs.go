@@ -25,6 +25,14 @@ func subnetAttributes(subnet ObservedSubnet, tier Tier) map[string]string {
 		attrCIDR, subnet.CIDR, attrIPv6CIDR, subnet.IPv6CIDR, attrTier, string(tier))
 }
 
+func natAttributes(gateway ObservedNATGateway) map[string]string {
+	return engine.Attributes(attrAllocation, gateway.AllocationID, attrPublicIP, gateway.PublicIP)
+}
+
+func addressAttributes(publicIP string) map[string]string {
+	return engine.Attributes(attrPublicIP, publicIP)
+}
+
 // Output is what a status says of a network. Lists are sorted by name.
 type Output struct {
 	VPCID string `json:"vpcID,omitempty"`

@@ -116,6 +116,14 @@ func listed(run *engine.Run, kind string, id, description *string, list []types.
 	return h
 }
 
+// listedOfNetwork is listed for a kind of package network, whose own passes deal
+// with it. It shows up because reads lag, or because its interface lingers.
+func listedOfNetwork(run *engine.Run, kind string, id, description *string, list []types.Tag) holder {
+	h := listed(run, kind, id, description, list)
+	h.leaving = h.leaving || run.Selects(tags.FromEC2(list)) && !run.Stalled()
+	return h
+}
+
 // listing returns a finder for what a filter matches and describe accepts.
 func listing[T any](
 	list func(awsapi.Clients, context.Context, ...types.Filter) ([]T, error), filter, value string,
@@ -146,26 +154,20 @@ func groups(filter, value string) finder {
 
 // contents finds what is in a VPC and does not go with it, network interfaces aside.
 func contents(vpcID string) []finder {
-	// The network's own delete finds these, even if a lagging read hid them this time.
-	ofNetwork := func(run *engine.Run, kind string, id, description *string, list []types.Tag) holder {
-		h := listed(run, kind, id, description, list)
-		h.leaving = h.leaving || run.Selects(tags.FromEC2(list))
-		return h
-	}
 	return []finder{
 		groups("vpc-id", vpcID),
 		listing(awsapi.Clients.Subnets, "vpc-id", vpcID, func(run *engine.Run, s types.Subnet) (holder, bool) {
-			return ofNetwork(run, kind.Subnet, s.SubnetId, nil, s.Tags), true
+			return listedOfNetwork(run, kind.Subnet, s.SubnetId, nil, s.Tags), true
 		}),
 		listing(awsapi.Clients.RouteTables, "vpc-id", vpcID, func(run *engine.Run, t types.RouteTable) (holder, bool) {
 			main := slices.ContainsFunc(t.Associations, func(a types.RouteTableAssociation) bool { return aws.ToBool(a.Main) })
-			return ofNetwork(run, kind.RouteTable, t.RouteTableId, nil, t.Tags), !main
+			return listedOfNetwork(run, kind.RouteTable, t.RouteTableId, nil, t.Tags), !main
 		}),
 		listing(awsapi.Clients.InternetGateways, "attachment.vpc-id", vpcID, func(run *engine.Run, g types.InternetGateway) (holder, bool) {
-			return ofNetwork(run, kind.InternetGateway, g.InternetGatewayId, nil, g.Tags), true
+			return listedOfNetwork(run, kind.InternetGateway, g.InternetGatewayId, nil, g.Tags), true
 		}),
 		listing(awsapi.Clients.Endpoints, "vpc-id", vpcID, func(run *engine.Run, e types.VpcEndpoint) (holder, bool) {
-			h := ofNetwork(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
+			h := listedOfNetwork(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
 			h.leaving = h.leaving || ending(string(e.State))
 			return h, true
 		}),

@@ -100,7 +100,7 @@ func instance(id string) finder {
 
 func natGateway(id string) finder {
 	return listing(awsapi.Clients.NATGateways, "nat-gateway-id", id, func(run *engine.Run, n types.NatGateway) (holder, bool) {
-		h := listed(run, kind.NATGateway, n.NatGatewayId, nil, n.Tags)
+		h := listedOfNetwork(run, kind.NATGateway, n.NatGatewayId, nil, n.Tags)
 		h.leaving = h.leaving || ending(string(n.State))
 		return h, h.id == id
 	})
@@ -108,7 +108,7 @@ func natGateway(id string) finder {
 
 func endpoint(vpcID, id string) finder {
 	return listing(awsapi.Clients.Endpoints, "vpc-id", vpcID, func(run *engine.Run, e types.VpcEndpoint) (holder, bool) {
-		h := listed(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
+		h := listedOfNetwork(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
 		h.leaving = h.leaving || ending(string(e.State))
 		return h, h.id == id
 	})

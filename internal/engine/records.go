@@ -85,6 +85,12 @@ func (d *Draft) Record(kind, name, id string, attributes map[string]string) {
 	d.Keep(scope.Resource{Kind: kind, Name: name, ID: id, Attributes: attributes})
 }
 
+// Accounted reports whether this pass has set the status entry of a name already.
+func (d *Draft) Accounted(kind, name string) bool {
+	_, ok := d.records[recordKey{kind, name}]
+	return ok
+}
+
 // Keep sets a status entry as it is.
 func (d *Draft) Keep(record scope.Resource) { d.records[keyOf(record)] = record }
 

@@ -1,0 +1,45 @@
+package network_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/awsinfra/awsinfra/awstest"
+	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// A script plans a network and builds it. With real credentials, the config
+// would come from config.LoadDefaultConfig.
+func Example() {
+	ctx := context.Background()
+	service := network.New(awstest.New().Config())
+	sc := scope.NewMemory(scope.Owner{Name: "demo"})
+	spec := network.Spec{VPC: network.VPC{CIDR: "10.0.0.0/16"}, ZoneCount: 2, NAT: network.NAT{Mode: network.NATNone}}
+
+	planned, err := service.Plan(ctx, sc, spec)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(len(planned.Changes), "changes, first:", planned.Changes[0])
+
+	result, err := service.Reconcile(ctx, sc, spec)
+	for err == nil && !result.Ready {
+		time.Sleep(result.RequeueAfter)
+		result, err = service.Reconcile(ctx, sc, spec)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, subnet := range network.Outputs(result.Status).Subnets {
+		fmt.Println(subnet.Name, subnet.Zone, subnet.CIDR)
+	}
+	// Output:
+	// 18 changes, first: + vpc main
+	// private-1 us-east-1a 10.0.32.0/19
+	// private-2 us-east-1b 10.0.64.0/19
+	// public-1 us-east-1a 10.0.0.0/22
+	// public-2 us-east-1b 10.0.4.0/22
+}
