@@ -22,7 +22,7 @@ const maxBatch = 200
 
 func (s side) authorize(ctx context.Context, run *engine.Run, grants []Grant) error {
 	id, marks := aws.String(run.ID(s.group)), tags.OnCreate(s.marks, types.ResourceTypeSecurityGroupRule)
-	return inBatches(run, grants, func(batch []Grant) (err error) {
+	return inBatches(grants, func(batch []Grant) (err error) {
 		if s.dir == egress {
 			_, err = run.EC2.AuthorizeSecurityGroupEgress(ctx, &ec2.AuthorizeSecurityGroupEgressInput{
 				GroupId: id, IpPermissions: ToIPPermissions(batch), TagSpecifications: marks,
@@ -48,6 +48,20 @@ func (s side) authorizeWith(known, unborn []Grant) engine.Action {
 	}
 }
 
+// doubtingPeers is for rules with peers given by ID. Lag gives the same code as
+// a peer that does not exist, but not for a whole window.
+func doubtingPeers(do engine.Action) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		err := do(ctx, run)
+		if awsapi.HasCode(err, "InvalidGroup.NotFound") && run.Stalled() {
+			conflict := awserrors.Split(err)[0]
+			conflict.Kind = awserrors.Conflict
+			return conflict
+		}
+		return err
+	}
+}
+
 // recording notes in the status that do has put rules in someone else's group.
 func (s side) recording(do engine.Action) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
@@ -68,10 +82,10 @@ func (s side) revoke(ctx context.Context, run *engine.Run, grants []ObservedGran
 			described = append(described, g.Grant)
 		}
 	}
-	if err := inBatches(run, ids, func(batch []string) error { return s.sendRevoke(ctx, run, batch, nil) }); err != nil {
+	if err := inBatches(ids, func(batch []string) error { return s.sendRevoke(ctx, run, batch, nil) }); err != nil {
 		return err
 	}
-	return inBatches(run, described, func(batch []Grant) error { return s.sendRevoke(ctx, run, nil, ToIPPermissions(batch)) })
+	return inBatches(described, func(batch []Grant) error { return s.sendRevoke(ctx, run, nil, ToIPPermissions(batch)) })
 }
 
 func (s side) sendRevoke(ctx context.Context, run *engine.Run, ruleIDs []string, permissions []types.IpPermission) error {
@@ -102,7 +116,7 @@ func (s side) sendRevoke(ctx context.Context, run *engine.Run, ruleIDs []string,
 
 func (s side) redescribe(ctx context.Context, run *engine.Run, grants []Grant) error {
 	id := aws.String(run.ID(s.group))
-	return inBatches(run, grants, func(batch []Grant) (err error) {
+	return inBatches(grants, func(batch []Grant) (err error) {
 		if s.dir == egress {
 			_, err = run.EC2.UpdateSecurityGroupRuleDescriptionsEgress(ctx, &ec2.UpdateSecurityGroupRuleDescriptionsEgressInput{
 				GroupId: id, IpPermissions: ToIPPermissions(batch),
@@ -118,16 +132,11 @@ func (s side) redescribe(ctx context.Context, run *engine.Run, grants []Grant) e
 
 // inBatches stops at the first batch that fails. One rule that is there
 // already, or is gone, fails its whole batch, so that never means done.
-func inBatches[T any](run *engine.Run, items []T, send func([]T) error) error {
+func inBatches[T any](items []T, send func([]T) error) error {
 	for batch := range slices.Chunk(items, maxBatch) {
 		switch err := send(batch); {
 		case awsapi.HasCode(err, "InvalidPermission.Duplicate", "InvalidPermission.NotFound", "InvalidSecurityGroupRuleId.NotFound"):
 			return readAgain()
-		case awsapi.HasCode(err, "InvalidGroup.NotFound") && run.Stalled():
-			// Lag gives the same code as a peer that does not exist, but not for this long.
-			conflict := awserrors.Split(err)[0]
-			conflict.Kind = awserrors.Conflict
-			return conflict
 		case err != nil:
 			return err
 		}

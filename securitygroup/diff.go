@@ -206,6 +206,9 @@ func (p *planner) unlisted() (pruned []ObservedGroup) {
 		if !taken[g.Name] {
 			taken[g.Name], p.pruning[g.Name] = true, p.spec.Prune
 			p.Record(kind.SecurityGroup, g.Name, g.ID, engine.Attributes(engine.AttrVPC, g.VPC))
+			if p.spec.Prune { // Nothing new may be put in it.
+				p.Provide(plan.Reference{Kind: kind.SecurityGroup, Name: g.Name})
+			}
 		}
 		if p.spec.Prune {
 			pruned = append(pruned, g)

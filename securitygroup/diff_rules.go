@@ -92,7 +92,7 @@ func (p *planner) diffRules(m member, dir direction) {
 	if m.foreign() {
 		p.recordGuest(s, len(matching(have, tagged)), len(now))
 	}
-	p.replace(&replacement{side: s, have: plain(have), add: diff.Authorize, drop: now}, want.unborn)
+	p.replace(&replacement{side: s, have: plain(have), add: diff.Authorize, drop: now}, want)
 	p.redescribe(s, present, slices.DeleteFunc(diff.Redescribe, func(g Grant) bool { return !m.controls(present[g.Key()], dir) }))
 	p.await(s, want.awaited, later, undecided)
 }
@@ -107,15 +107,20 @@ func (p *planner) recordGuest(s side, rules, revoked int) {
 }
 
 // replace adds the steps that authorize grants and then revoke others.
-func (p *planner) replace(r *replacement, unborn []Grant) {
-	if r.group.ID == "" {
-		p.authorize(r.side, r.add, unborn, r.authorizeWith(r.add, unborn))
-	} else if len(unborn) == 0 {
-		p.authorize(r.side, r.add, nil, r.authorizeWithinQuota)
-	} else {
+func (p *planner) replace(r *replacement, want wanted) {
+	switch {
+	case r.group.ID == "":
+		p.authorize(r.side, r.add, want.unborn, retryAtQuota(r.authorizeWith(r.add, want.unborn)))
+	case len(want.unborn) > 0:
 		// Apart, so that a peer whose create fails does not hold up the other grants.
 		p.authorize(r.side, r.add, nil, retryAtQuota(r.authorizeWith(r.add, nil)))
-		p.authorize(r.side, nil, unborn, retryAtQuota(r.authorizeWith(nil, unborn)))
+		p.authorize(r.side, nil, want.unborn, retryAtQuota(r.authorizeWith(nil, want.unborn)))
+	case len(want.awaited) > 0:
+		p.authorize(r.side, r.add, nil, retryAtQuota(r.authorizeWithinQuota))
+	case want.peerIDs:
+		p.authorize(r.side, r.add, nil, doubtingPeers(r.authorizeWithinQuota))
+	default:
+		p.authorize(r.side, r.add, nil, r.authorizeWithinQuota)
 	}
 	if len(r.drop) > 0 {
 		step := r.revokeStep(r.drop)

@@ -19,6 +19,8 @@ type wanted struct {
 	unborn []Grant
 	// awaited are grants whose peers a later pass will know.
 	awaited []awaited
+	// peerIDs reports that the spec gives some peer group by ID, which no read has checked.
+	peerIDs bool
 }
 
 // awaited is a grant with no peer, and the reference that will give it some.
@@ -57,10 +59,13 @@ func (p *planner) resolve(m member, dir direction) wanted {
 		base, literal := rule.parse(check.Root())
 		w.known = append(w.known, literal...)
 		for j, peer := range rule.Groups {
-			if p.pruning[peer.Name] {
+			switch {
+			case peer.ID != "":
+				w.peerIDs = true
+			case p.pruning[peer.Name]:
 				p.Refuse(check.Invalid(fmt.Sprintf("%s.%s[%d].groups[%d].name", m.path, dir, i, j),
 					"%q is not in the spec, so prune would delete it", peer.Name))
-			} else if peer.Name != "" {
+			default:
 				w.addGroup(base, p.Resolve(kind.SecurityGroup, scope.Ref{Name: peer.Name}), p.creating[peer.Name])
 			}
 		}

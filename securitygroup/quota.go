@@ -68,12 +68,12 @@ func (r *replacement) revokeRest(ctx context.Context, run *engine.Run) error {
 	return r.revoke(ctx, run, r.drop)
 }
 
-// retryAtQuota leaves a full group to the next pass, which knows all the peers and can swap.
+// retryAtQuota leaves a full group to a pass that knows all its rules, and so whether they fit.
 func retryAtQuota(do engine.Action) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		err := do(ctx, run)
 		if overQuota(err) {
-			return engine.Wait("the group is full; the next pass makes room if it can")
+			return engine.Wait("the group is full; a later pass makes room if it can")
 		}
 		return err
 	}

@@ -180,6 +180,15 @@ func TestFullGroupMakesRoomForANewPeer(t *testing.T) {
 	}, awstest.WithQuotas(awstest.Quotas{RulesPerGroup: 1}))
 }
 
+func TestNewGroupMayFillTheRoomOfItsDefaultEgress(t *testing.T) {
+	simulate(t, func(t *testing.T, f *fixture) {
+		f.settle(specOf(sg.Group{Name: "api", Egress: manyRules(60)}))
+		assert.Len(t, f.egress("api"), 60)
+		_, err := passtest.Run(t, f.reconcile(specOf(sg.Group{Name: "big", Egress: manyRules(61)})))
+		require.ErrorIs(t, err, awserrors.Quota)
+	})
+}
+
 func TestLongListsAreSentInBatches(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fixture) {
 		assert.Equal(t, []string{"Create", "AuthorizeIngress", "AuthorizeIngress"}, f.settle(specOf(group("web", manyRules(250)...))))
