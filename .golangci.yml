@@ -20,6 +20,12 @@ linters:
     revive:
       # These include doc comments on every package and exported name.
       enable-default-rules: true
+  exclusions:
+    rules:
+      # Package cluster uses each Service's marker, which this linter cannot see.
+      - linters: [unused]
+        path: service\.go$
+        text: (field|type) marker is unused
 
 formatters:
   enable:

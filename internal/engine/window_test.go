@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"io"
+	"slices"
 	"testing"
 	"time"
 
@@ -212,7 +213,7 @@ func TestALaggingReadDoesNotRepeatADelete(t *testing.T) {
 	bubble(t, func(r *rig) {
 		cloud := r.cloud()
 		r.settle("a")
-		shown := append(cloud.vpcs[:0:0], cloud.vpcs...)
+		shown := slices.Clone(cloud.vpcs)
 		passtest.Ready(r, r.delete)
 		cloud.vpcs = shown
 
