@@ -2,8 +2,6 @@ package loadbalancer
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -82,7 +80,7 @@ func (lb LoadBalancer) groupAttributes(l Listener) attributes {
 // diff lists, by key, the attributes that differ. A key that have lacks has its initial value.
 func (want attributes) diff(have map[string]string) []plan.Field {
 	var fields []plan.Field
-	for _, key := range slices.Sorted(maps.Keys(want)) {
+	for _, key := range sortedKeys(want) {
 		old, ok := have[key]
 		if !ok {
 			old = want[key].initial

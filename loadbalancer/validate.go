@@ -1,9 +1,7 @@
 package loadbalancer
 
 import (
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -50,7 +48,7 @@ func (s Spec) Validate() error {
 
 func validateTags(p check.Path, own, inherited map[string]string) {
 	tags.Validate(p, own, inherited)
-	for _, key := range slices.Sorted(maps.Keys(own)) {
+	for _, key := range sortedKeys(own) {
 		if !tagText.MatchString(key + own[key]) {
 			p.Key(key).Errorf("a load balancer's tags may hold only letters, digits, spaces and _.:/=+-@")
 		}
@@ -244,7 +242,7 @@ func validateDNSName(p check.Path, name string) {
 
 // validateAttributes refuses the keys in fields, which maps them to the fields that set them.
 func validateAttributes(p check.Path, values, fields map[string]string) {
-	for _, key := range slices.Sorted(maps.Keys(values)) {
+	for _, key := range sortedKeys(values) {
 		switch {
 		case fields[key] != "":
 			p.Key(key).Errorf("is set by the balancer's field %s", fields[key])
@@ -254,14 +252,4 @@ func validateAttributes(p check.Path, values, fields map[string]string) {
 			p.Key(key).Errorf("a value has at most %d characters", maxValue)
 		}
 	}
-}
-
-// distinct returns items without repeats, in their order.
-func distinct[T comparable](items []T) []T {
-	seen := make(map[T]bool, len(items))
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool {
-		repeated := seen[item]
-		seen[item] = true
-		return repeated
-	})
 }

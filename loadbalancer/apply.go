@@ -1,0 +1,155 @@
+package loadbalancer
+
+import (
+	"context"
+	"errors"
+	"regexp"
+
+	"github.com/aws/smithy-go"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// blueprint is all that the create of a balancer sends.
+type blueprint struct {
+	LoadBalancer
+	awsName                 string
+	subnets, securityGroups []plan.Reference
+	tags                    map[string]string
+}
+
+// inTurn makes one action of several, which stops at the first that fails.
+func inTurn(actions ...engine.Action) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		for _, do := range actions {
+			if err := do(ctx, run); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// thenSettling makes the steps after an action wait for a later pass.
+func thenSettling(do engine.Action, message string) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		err := do(ctx, run)
+		if err == nil {
+			run.Settling(message)
+		}
+		return err
+	}
+}
+
+// patiently turns an error with one of the codes into a wait, for as long as lag can explain it.
+func patiently(run *engine.Run, err error, codes ...string) error {
+	var reply smithy.APIError
+	if awsapi.HasCode(err, codes...) && !run.Stalled() && errors.As(err, &reply) {
+		return engine.Wait("AWS refuses for now (%s: %s)", reply.ErrorCode(), reply.ErrorMessage())
+	}
+	return err
+}
+
+// unlessStale is [patiently] for an update, which may have been planned from a
+// read that lags, or may name something that is too new for AWS to know.
+func unlessStale(run *engine.Run, err error, codes ...string) error {
+	return patiently(run, err, append(codes, "LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound")...)
+}
+
+// ELB gives general codes for some faults of subnets and groups.
+var aboutEC2 = regexp.MustCompile(`(?i)security group|subnet`)
+
+// unlessEC2Lags is [unlessStale] for a call that names subnets or security groups.
+func unlessEC2Lags(run *engine.Run, err error) error {
+	codes := []string{"InvalidSubnet", "SubnetNotFound", "InvalidSecurityGroup"}
+	if awsapi.HasCode(err, codes...) && run.Stalled() { // Such as for a VPC with no internet gateway.
+		lasting := awserrors.Split(err)[0]
+		lasting.Kind = awserrors.Conflict
+		return lasting
+	}
+	if err != nil && aboutEC2.MatchString(awserrors.Split(err)[0].Error()) {
+		codes = append(codes, "ValidationError", "InvalidConfigurationRequest")
+	}
+	return unlessStale(run, err, codes...)
+}
+
+// claim records what a create answered with, once its tags are known not to be
+// someone else's: ELB answers a repeat with the existing resource, whoever made it.
+func claim(ctx context.Context, run *engine.Run, id string, facts map[string]string) error {
+	if id == "" {
+		return run.Created("", nil)
+	}
+	all, err := tagsOf(ctx, run.Reader, id)
+	switch {
+	case all == nil:
+		run.Settling("reads do not show it yet")
+	case len(all) == 0:
+		return run.Unconfirmed()
+	case !run.Identity.Manages(all):
+		return notOurs(id)
+	}
+	run.SawAccount(accountInARN(id))
+	return errors.Join(run.Created(id, facts), err)
+}
+
+func editTags(id string, edit tags.Edit) engine.Action {
+	if isClassicID(id) {
+		return editClassicTags(id, edit)
+	}
+	return editV2Tags(id, edit)
+}
+
+func setBalancerAttributes(balancer plan.Reference, fields []plan.Field) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		id := run.ID(balancer)
+		if isClassicID(id) {
+			return unlessStale(run, setClassicAttributes(ctx, run, id, fields))
+		}
+		return unlessStale(run, setV2Attributes(ctx, run, id, fields))
+	}
+}
+
+func setSecurityGroups(id string, groups []plan.Reference) engine.Action {
+	set := setV2SecurityGroups
+	if isClassicID(id) {
+		set = setClassicSecurityGroups
+	}
+	return func(ctx context.Context, run *engine.Run) error {
+		return unlessEC2Lags(run, set(ctx, run, id, run.IDs(groups)))
+	}
+}
+
+// setSubnets takes a balancer from the current subnets through each stage.
+func setSubnets(id string, current []string, stages [][]plan.Reference) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		from := current
+		for _, stage := range stages {
+			to := run.IDs(stage)
+			added, dropped := without(to, from), without(from, to)
+			var err error
+			switch {
+			case isClassicID(id):
+				err = moveClassic(ctx, run, id, added, dropped)
+			case len(added)+len(dropped) > 0:
+				err = setV2Subnets(ctx, run, id, to)
+			}
+			if err != nil {
+				return patiently(run, unlessEC2Lags(run, err), "InvalidConfigurationRequest")
+			}
+			from = to
+		}
+		return nil
+	}
+}
+
+// optionalString is nil for an empty string.
+func optionalString(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

@@ -1,0 +1,136 @@
+package loadbalancer
+
+import (
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+func createClassic(b blueprint) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		out, err := run.ELB.CreateLoadBalancer(ctx, &elb.CreateLoadBalancerInput{
+			LoadBalancerName: &b.awsName, Scheme: aws.String(string(b.Scheme)), Listeners: each(b.Listeners, Listener.classic),
+			Subnets: run.IDs(b.subnets), SecurityGroups: run.IDs(b.securityGroups), Tags: classicTags(b.tags),
+		})
+		switch {
+		case awsapi.HasCode(err, "DuplicateLoadBalancerName"):
+			return run.Unconfirmed()
+		case err != nil:
+			return unlessEC2Lags(run, err)
+		}
+		made := ObservedLoadBalancer{ID: b.awsName, Type: Classic, DNSName: aws.ToString(out.DNSName)}
+		return claim(ctx, run, made.ID, made.facts(scope.Resource{}))
+	}
+}
+
+func (p Protocol) classic() string {
+	if p == TLS {
+		return classicTLS
+	}
+	return string(p)
+}
+
+func (l Listener) classic() types.Listener {
+	return types.Listener{
+		LoadBalancerPort: l.Port, Protocol: aws.String(l.Protocol.classic()), SSLCertificateId: optionalString(l.certificate()),
+		InstancePort: &l.TargetPort, InstanceProtocol: aws.String(l.TargetProtocol.classic()),
+	}
+}
+
+func classicTags(all map[string]string) []types.Tag {
+	return each(sortedKeys(all), func(key string) types.Tag { return types.Tag{Key: &key, Value: aws.String(all[key])} })
+}
+
+func editClassicTags(name string, edit tags.Edit) engine.Action {
+	return func(ctx context.Context, run *engine.Run) (err error) {
+		if len(edit.Remove) > 0 {
+			keys := each(edit.Remove, func(key string) types.TagKeyOnly { return types.TagKeyOnly{Key: &key} })
+			_, err = run.ELB.RemoveTags(ctx, &elb.RemoveTagsInput{LoadBalancerNames: []string{name}, Tags: keys})
+		}
+		if err == nil && len(edit.Set) > 0 {
+			_, err = run.ELB.AddTags(ctx, &elb.AddTagsInput{LoadBalancerNames: []string{name}, Tags: classicTags(edit.Set)})
+		}
+		return unlessStale(run, err)
+	}
+}
+
+func setClassicAttributes(ctx context.Context, run *engine.Run, name string, fields []plan.Field) error {
+	var all types.LoadBalancerAttributes
+	for _, f := range fields {
+		switch f.Name {
+		case keyCrossZone:
+			all.CrossZoneLoadBalancing = &types.CrossZoneLoadBalancing{Enabled: f.To == "true"}
+		case keyIdleTimeout:
+			all.ConnectionSettings = &types.ConnectionSettings{IdleTimeout: aws.Int32(parseNumber(f.To))}
+		case keyDeregistrationDelay:
+			all.ConnectionDraining = &types.ConnectionDraining{}
+			if delay := parseNumber(f.To); delay > 0 {
+				all.ConnectionDraining = &types.ConnectionDraining{Enabled: true, Timeout: &delay}
+			}
+		default:
+			all.AdditionalAttributes = append(all.AdditionalAttributes, types.AdditionalAttribute{Key: &f.Name, Value: &f.To})
+		}
+	}
+	_, err := run.ELB.ModifyLoadBalancerAttributes(ctx, &elb.ModifyLoadBalancerAttributesInput{LoadBalancerName: &name, LoadBalancerAttributes: &all})
+	return err
+}
+
+func setClassicSecurityGroups(ctx context.Context, run *engine.Run, name string, groups []string) error {
+	_, err := run.ELB.ApplySecurityGroupsToLoadBalancer(ctx, &elb.ApplySecurityGroupsToLoadBalancerInput{LoadBalancerName: &name, SecurityGroups: groups})
+	return err
+}
+
+func moveClassic(ctx context.Context, run *engine.Run, name string, attach, detach []string) (err error) {
+	if len(attach) > 0 {
+		_, err = run.ELB.AttachLoadBalancerToSubnets(ctx, &elb.AttachLoadBalancerToSubnetsInput{LoadBalancerName: &name, Subnets: attach})
+	}
+	if err == nil && len(detach) > 0 {
+		_, err = run.ELB.DetachLoadBalancerFromSubnets(ctx, &elb.DetachLoadBalancerFromSubnetsInput{LoadBalancerName: &name, Subnets: detach})
+	}
+	return err
+}
+
+func setClassicCheck(balancer plan.Reference, h HealthCheck) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		_, err := run.ELB.ConfigureHealthCheck(ctx, &elb.ConfigureHealthCheckInput{
+			LoadBalancerName: aws.String(run.ID(balancer)),
+			HealthCheck: &types.HealthCheck{
+				Target: aws.String(h.Protocol.classic() + ":" + decimal(h.Port) + h.Path), Interval: &h.IntervalSeconds, Timeout: &h.TimeoutSeconds,
+				HealthyThreshold: &h.HealthyThreshold, UnhealthyThreshold: &h.UnhealthyThreshold,
+			},
+		})
+		return unlessStale(run, err)
+	}
+}
+
+func createClassicListener(name string, l Listener) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		in := &elb.CreateLoadBalancerListenersInput{LoadBalancerName: &name, Listeners: []types.Listener{l.classic()}}
+		_, err := run.ELB.CreateLoadBalancerListeners(ctx, in)
+		return unlessStale(run, err, "DuplicateListener")
+	}
+}
+
+func setClassicCertificate(name string, l Listener) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		_, err := run.ELB.SetLoadBalancerListenerSSLCertificate(ctx, &elb.SetLoadBalancerListenerSSLCertificateInput{
+			LoadBalancerName: &name, LoadBalancerPort: l.Port, SSLCertificateId: aws.String(l.certificate()),
+		})
+		return unlessStale(run, err, "UnsupportedProtocol")
+	}
+}
+
+func deleteClassicListener(name string, port int32) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		_, err := run.ELB.DeleteLoadBalancerListeners(ctx, &elb.DeleteLoadBalancerListenersInput{LoadBalancerName: &name, LoadBalancerPorts: []int32{port}})
+		return unlessStale(run, err)
+	}
+}

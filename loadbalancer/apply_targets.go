@@ -1,0 +1,71 @@
+package loadbalancer
+
+import (
+	"context"
+	"slices"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// maxTargetsPerCall keeps a request small.
+const maxTargetsPerCall = 200
+
+func register(pool plan.Reference, ids []string) engine.Action {
+	targets := each(ids, func(id string) ObservedTarget { return ObservedTarget{ID: id} })
+	return func(ctx context.Context, run *engine.Run) (err error) {
+		id := run.ID(pool)
+		for batch := range slices.Chunk(targets, maxTargetsPerCall) {
+			if isClassicID(id) {
+				in := &elb.RegisterInstancesWithLoadBalancerInput{LoadBalancerName: &id, Instances: each(batch, ObservedTarget.classic)}
+				_, err = run.ELB.RegisterInstancesWithLoadBalancer(ctx, in)
+			} else {
+				_, err = run.ELBV2.RegisterTargets(ctx, &elbv2.RegisterTargetsInput{TargetGroupArn: &id, Targets: each(batch, ObservedTarget.v2)})
+			}
+			if err != nil { // ELB may learn later than we do that an instance runs.
+				return unlessStale(run, err, "InvalidTarget", "InvalidInstance")
+			}
+		}
+		if slices.ContainsFunc(ids, isAddress) {
+			run.Settling("a read has yet to show that the balancer covers the addresses' zones")
+		}
+		return nil
+	}
+}
+
+// deregister removes targets from a pool. Unless some are alive, it does not wait for them to drain.
+func deregister(id string, targets []ObservedTarget, alive bool) engine.Action {
+	return func(ctx context.Context, run *engine.Run) (err error) {
+		for batch := range slices.Chunk(targets, maxTargetsPerCall) {
+			if isClassicID(id) {
+				in := &elb.DeregisterInstancesFromLoadBalancerInput{LoadBalancerName: &id, Instances: each(batch, ObservedTarget.classic)}
+				_, err = run.ELB.DeregisterInstancesFromLoadBalancer(ctx, in)
+			} else {
+				_, err = run.ELBV2.DeregisterTargets(ctx, &elbv2.DeregisterTargetsInput{TargetGroupArn: &id, Targets: each(batch, ObservedTarget.v2)})
+			}
+			if err != nil && (alive || !awsapi.HasCode(err, "InvalidTarget", "InvalidInstance")) {
+				return unlessStale(run, err, "InvalidTarget", "InvalidInstance")
+			}
+		}
+		if alive {
+			run.Settling("is draining")
+		}
+		return nil
+	}
+}
+
+func (t ObservedTarget) classic() elbtypes.Instance { return elbtypes.Instance{InstanceId: &t.ID} }
+
+func (t ObservedTarget) v2() types.TargetDescription {
+	description := types.TargetDescription{Id: &t.ID}
+	if t.Port != 0 {
+		description.Port = &t.Port
+	}
+	return description
+}

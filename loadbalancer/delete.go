@@ -1,0 +1,114 @@
+package loadbalancer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+)
+
+// Survey lists the region, and returns the decision to delete what the owner has.
+func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
+	all := selection{all: true}
+	observed, err := query{v2: all, classic: all, groups: all, brief: true}.read(ctx, r)
+	return func(d *engine.Draft) {
+		families := familiesOf(observed)
+		for _, name := range sortedKeys(families) {
+			families[name].holdPartial(d)
+			families[name].remove(d)
+		}
+	}, err
+}
+
+// holdPartial waits for what may be the owner's, and is either just coming or just going.
+func (f family) holdPartial(d *engine.Draft) {
+	for _, lb := range f.balancers {
+		if lb.Partial {
+			d.Hold(engine.Hold{Key: deleting(kind.LoadBalancer, lb.Name), ID: lb.ID, Message: partlyShown, Frees: f.heldBy(lb)})
+		}
+	}
+	for _, g := range f.groups {
+		if g.Partial {
+			d.Hold(engine.Hold{Key: deleting(kind.TargetGroup, g.Name), ID: g.ARN, Message: partlyShown, Frees: []string{g.VPC}})
+		}
+	}
+}
+
+// remove deletes a family that is known to be the owner's.
+func (f family) remove(d *engine.Draft) {
+	for _, lb := range f.balancers {
+		if !lb.Partial {
+			f.removeBalancer(d, lb, deleteBalancer(lb))
+		}
+	}
+	for _, g := range f.groups {
+		if !g.Partial {
+			removeGroup(d, g)
+		}
+	}
+}
+
+func (f family) removeBalancer(d *engine.Draft, lb ObservedLoadBalancer, do engine.Action) {
+	if lb.protected() {
+		d.Warn(kind.LoadBalancer, lb.Name, "has deletion protection, which will block the delete")
+	}
+	d.Remove(kind.LoadBalancer, lb.Name, lb.ID, f.heldBy(lb), do)
+}
+
+// heldBy returns the IDs of what cannot be deleted before lb.
+func (f family) heldBy(lb ObservedLoadBalancer) []string {
+	held := slices.Concat(sortedKeys(lb.Subnets), lb.SecurityGroups, []string{lb.VPC},
+		each(f.groups, func(g ObservedTargetGroup) string { return g.ARN }))
+	if lb.Scheme != Internal {
+		held = append(held, engine.PublicAddresses(lb.VPC))
+	}
+	return held
+}
+
+func removeGroup(d *engine.Draft, g ObservedTargetGroup) {
+	d.Remove(kind.TargetGroup, g.Name, g.ARN, []string{g.VPC}, func(ctx context.Context, run *engine.Run) error {
+		_, err := run.ELBV2.DeleteTargetGroup(ctx, &elbv2.DeleteTargetGroupInput{TargetGroupArn: &g.ARN})
+		if awsapi.HasCode(err, "TargetGroupNotFound") && !isNew(run, g.Name) {
+			return nil // A repeat of a delete whose reply was lost.
+		}
+		return patiently(run, err, "ResourceInUse")
+	})
+}
+
+// isNew reports whether a group is so new that AWS may not know it everywhere.
+func isNew(run *engine.Run, group string) bool {
+	record, _ := run.Recorded(kind.TargetGroup, group)
+	return record.PendingSince != 0
+}
+
+func (lb ObservedLoadBalancer) protected() bool {
+	return lb.Attributes[keyDeletionProtection] == "true"
+}
+
+func deleteBalancer(lb ObservedLoadBalancer) engine.Action {
+	return func(ctx context.Context, run *engine.Run) (err error) {
+		switch {
+		case lb.Type == Classic:
+			_, err = run.ELB.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerName: &lb.ID})
+			return err
+		case lb.protected() && !run.WroteRecently(lb.ID): // After a recent write the read may lag, so AWS is asked.
+			return awserrors.Blocked.Errorf("%s has deletion protection; %s", lb.ID, liftProtection)
+		}
+		_, err = run.ELBV2.DeleteLoadBalancer(ctx, &elbv2.DeleteLoadBalancerInput{LoadBalancerArn: &lb.ID})
+		if awsapi.HasCode(err, "OperationNotPermitted") {
+			return &awserrors.Error{
+				Kind: awserrors.Blocked, Code: awsapi.Code(err), Err: fmt.Errorf("%s has deletion protection; %s: %w", lb.ID, liftProtection, err),
+			}
+		}
+		return patiently(run, err, "ResourceInUse")
+	}
+}
+
+const liftProtection = "reconcile it with deletionProtection off first"

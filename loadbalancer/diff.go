@@ -1,0 +1,160 @@
+package loadbalancer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// family is all that reads and the status have under one balancer's logical name.
+type family struct {
+	balancers []ObservedLoadBalancer
+	groups    []ObservedTargetGroup
+	// record and groupRecords are the status entries.
+	record       scope.Resource
+	groupRecords []scope.Resource
+}
+
+func familiesOf(observed Observed) map[string]family {
+	all := map[string]family{}
+	for _, lb := range observed.LoadBalancers {
+		f := all[lb.Name]
+		f.balancers = append(f.balancers, lb)
+		all[lb.Name] = f
+	}
+	for _, g := range observed.TargetGroups {
+		f := all[balancerOf(g.Name)]
+		f.groups = append(f.groups, g)
+		all[balancerOf(g.Name)] = f
+	}
+	for _, record := range observed.Status.Resources {
+		switch name := balancerOf(record.Name); record.Kind {
+		case kind.LoadBalancer:
+			f := all[name]
+			f.record = record
+			all[name] = f
+		case kind.TargetGroup:
+			f := all[name]
+			f.groupRecords = append(f.groupRecords, record)
+			all[name] = f
+		}
+	}
+	return all
+}
+
+// group returns the target group with a logical name, or nil.
+func (f family) group(name string) *ObservedTargetGroup {
+	if i := slices.IndexFunc(f.groups, func(g ObservedTargetGroup) bool { return g.Name == name }); i >= 0 {
+		return &f.groups[i]
+	}
+	return nil
+}
+
+// balancer returns the one balancer that stands for the name, or nil. The two
+// APIs have separate names, so each may have one; that of the wanted type wins.
+func (f family) balancer(wanted Type) *ObservedLoadBalancer {
+	if len(f.balancers) == 0 {
+		return nil
+	}
+	i := slices.IndexFunc(f.balancers, func(lb ObservedLoadBalancer) bool { return (lb.Type == Classic) == (wanted == Classic) })
+	return &f.balancers[max(i, 0)]
+}
+
+// Diff decides what makes the balancers match spec.
+func (component) Diff(d *engine.Draft, spec Spec, observed Observed) {
+	families := familiesOf(observed)
+	for i, lb := range spec.LoadBalancers {
+		newBalancer(d, spec, i, families[lb.Name]).decide()
+		delete(families, lb.Name)
+	}
+	for _, name := range sortedKeys(families) {
+		families[name].decideUnlisted(d, name, spec.Prune)
+	}
+}
+
+// decideUnlisted prunes or reports what the owner has under a name that the spec lacks.
+func (f family) decideUnlisted(d *engine.Draft, name string, prune bool) {
+	var owned family
+	for _, lb := range f.balancers {
+		if !lb.Partial && d.Identity.Manages(lb.Tags) {
+			d.Record(kind.LoadBalancer, name, lb.ID, lb.facts(f.record))
+			owned.balancers = append(owned.balancers, lb)
+		}
+	}
+	for _, g := range f.groups {
+		if !g.Partial && d.Identity.Manages(g.Tags) {
+			prior, _ := d.Recorded(kind.TargetGroup, g.Name)
+			d.Record(kind.TargetGroup, g.Name, g.ARN, prior.Attributes)
+			owned.groups = append(owned.groups, g)
+		}
+	}
+	if f.record.Kind != "" && len(owned.balancers) == 0 {
+		expire(d, f.record, prune)
+	}
+	for _, record := range f.groupRecords {
+		if owned.group(record.Name) == nil {
+			expire(d, record, prune)
+		}
+	}
+	if prune {
+		f.holdPartial(d)
+		owned.remove(d)
+		return
+	}
+	for _, lb := range owned.balancers {
+		d.Unlisted(kind.LoadBalancer, name, lb.ID)
+	}
+	for _, g := range owned.groups {
+		if len(owned.balancers) == 0 {
+			d.Unlisted(kind.TargetGroup, g.Name, g.ARN)
+		}
+	}
+}
+
+// opened returns a status entry whose window opens now, if it never did.
+func opened(d *engine.Draft, record scope.Resource) scope.Resource {
+	record.PendingSince = cmp.Or(record.PendingSince, d.Now.Unix())
+	return record
+}
+
+// expire keeps the entry of an unwanted resource that no read shows until its
+// window ends, and reports whether it did. With await, the pass is not ready till then.
+func expire(d *engine.Draft, record scope.Resource, await bool) bool {
+	if record = opened(d, record); !d.Pending(record) {
+		return false
+	}
+	d.Keep(record)
+	if await {
+		holdUnseen(d, plan.Delete, record)
+	}
+	return true
+}
+
+func holdUnseen(d *engine.Draft, action plan.Action, record scope.Resource) {
+	until := time.Unix(record.PendingSince+1, 0).Add(d.Window).UTC().Format(time.TimeOnly)
+	d.Hold(engine.Hold{
+		Key: plan.Key{Action: action, Kind: record.Kind, Name: record.Name}, ID: record.ID,
+		Message: fmt.Sprintf("reads do not show it; looking for it until %s UTC", until),
+	})
+}
+
+const partlyShown = "only some reads show it"
+
+func deleting(kind, name string) plan.Key {
+	return plan.Key{Action: plan.Delete, Kind: kind, Name: name}
+}
+
+func updating(kind, name string) plan.Key {
+	return plan.Key{Action: plan.Update, Kind: kind, Name: name}
+}
+
+// change returns the change with a key.
+func change(key plan.Key, id string, fields []plan.Field, after ...plan.Key) plan.Change {
+	return plan.Change{Action: key.Action, Kind: key.Kind, Name: key.Name, ID: id, Fields: fields, After: after}
+}

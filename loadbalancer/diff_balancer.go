@@ -1,0 +1,222 @@
+package loadbalancer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// balancer decides about one listed balancer.
+type balancer struct {
+	// LoadBalancer has its defaults filled in.
+	LoadBalancer
+	family
+	placement
+	d *engine.Draft
+	// path is that of the balancer in the spec.
+	path         string
+	specTags     map[string]string
+	classicCheck HealthCheck
+
+	// have is what the spec is compared with. For a balancer that is to be
+	// created it has no ID, and holds what the create will leave.
+	have ObservedLoadBalancer
+}
+
+func newBalancer(d *engine.Draft, spec Spec, i int, f family) *balancer {
+	lb := spec.LoadBalancers[i]
+	return &balancer{
+		LoadBalancer: lb.withDefaults(), family: f, placement: place(d, lb), d: d,
+		path: fmt.Sprintf("loadBalancers[%d]", i), specTags: spec.Tags, classicCheck: lb.classicCheck(),
+	}
+}
+
+func (b *balancer) field(name string) string { return b.path + "." + name }
+
+func (b *balancer) creating() plan.Key { return engine.Creating(kind.LoadBalancer, b.Name) }
+
+// ref stands for the balancer in a step's Needs.
+func (b *balancer) ref() plan.Reference {
+	return plan.Reference{Kind: kind.LoadBalancer, Name: b.Name, ID: b.have.ID}
+}
+
+func (b *balancer) tagsFor(name string) map[string]string {
+	return b.d.Identity.For(name, b.specTags, b.Tags)
+}
+
+func (b *balancer) decide() {
+	if !b.checkPlacement() {
+		return
+	}
+	found := b.balancer(b.Type)
+	var outcome fate
+	if found == nil {
+		outcome = b.fateOfMissing()
+	} else {
+		outcome = b.fateOfFound(found)
+	}
+	switch outcome {
+	case stuck, awaited:
+		b.d.Provide(plan.Reference{Kind: kind.LoadBalancer, Name: b.Name, Incomplete: outcome == stuck})
+		for _, record := range b.groupRecords {
+			b.d.Keep(record)
+		}
+		return
+	case toReplace:
+		b.removePredecessor(*found)
+	case toUpdate:
+		b.have = *found
+	case toCreate:
+	}
+	b.d.Provide(b.ref())
+	b.warn(found)
+
+	retired := b.retiredGroups()
+	if outcome == toUpdate {
+		b.update()
+		b.index(retired)
+	} else {
+		b.create(retired)
+	}
+	if fields := b.attributes().diff(b.have.Attributes); len(fields) > 0 {
+		b.modify(fields, setBalancerAttributes(b.ref(), fields))
+	}
+	if b.Type == Classic {
+		b.decideClassic()
+	} else {
+		b.decideListeners()
+	}
+	for _, g := range retired.visible {
+		removeGroup(b.d, g)
+	}
+}
+
+func (b *balancer) warn(found *ObservedLoadBalancer) {
+	if b.PreserveClientIP && b.Scheme == Internal {
+		b.d.Warn(kind.LoadBalancer, b.Name, "with preserveClientIP, a target that calls an internal balancer hangs when it is routed to itself")
+	}
+	for _, twin := range b.balancers {
+		if twin.ID != found.ID && b.d.Identity.Manages(twin.Tags) {
+			b.d.Drift(kind.LoadBalancer, b.Name, twin.ID, "is a second balancer of this name, of type %s; only a delete removes it", twin.Type)
+		}
+	}
+}
+
+// removePredecessor deletes a balancer that is to be replaced, once its successor can be made.
+func (b *balancer) removePredecessor(old ObservedLoadBalancer) {
+	if slices.ContainsFunc(b.needs(), unresolved) {
+		b.d.Hold(engine.Hold{
+			Key: updating(kind.LoadBalancer, b.Name), ID: old.ID, Frees: []string{old.ID},
+			Message: "stays until the subnets and groups of its successor exist",
+		})
+	}
+	b.removeBalancer(b.d, old, thenSettling(deleteBalancer(old), "is being replaced"))
+}
+
+func (b *balancer) create(retired retirees) {
+	subnets := b.choose(nil)
+	b.warnOfSpares(subnets)
+	wanted := b.tagsFor(b.Name)
+	fields := []plan.Field{
+		{Name: "type", To: string(b.Type)}, {Name: "scheme", To: string(b.Scheme)}, {Name: "ipAddressType", To: string(b.IPAddressType)},
+		refsField("subnets", nil, subnets), refsField("securityGroups", nil, b.securityGroups),
+	}
+	call, do := "elbv2:CreateLoadBalancer", createV2
+	if b.Type == Classic {
+		call, do = "elb:CreateLoadBalancer", createClassic
+		for _, l := range b.Listeners {
+			b.have.Listeners = append(b.have.Listeners, classicListener(l))
+			fields = append(fields, plan.Field{Name: "listeners." + decimal(l.Port), To: describeClassicListener(l)})
+		}
+	} else {
+		wanted[indexKey] = encodeIndex(b.groupAWSNames())
+	}
+	after := append(b.subnetsReady(), deleting(kind.LoadBalancer, b.Name))
+	if b.Scheme == InternetFacing {
+		after = append(after, engine.GatewayAttached())
+	}
+	b.d.Add(engine.Step{
+		Change: change(b.creating(), "", append(fields, tags.Fields(wanted)...), after...),
+		// The new index does not list the old groups, so they go first.
+		Needs: b.needs(), Awaits: each(retired.visible, func(g ObservedTargetGroup) string { return g.ARN }),
+		Intent: &engine.Intent{Guard: engine.Unique, Call: call, Attributes: engine.Attributes(attrType, string(b.Type))},
+		Do:     do(blueprint{b.LoadBalancer, balancerAWSName(b.d.Owner, b.Name), subnets, b.securityGroups, wanted}),
+	})
+}
+
+func (b *balancer) update() {
+	switch b.have.State {
+	case provisioning:
+		b.d.Hold(engine.Hold{Key: b.creating(), ID: b.have.ID, Message: "is provisioning"})
+	case impaired:
+		b.d.Warn(kind.LoadBalancer, b.Name, "is impaired: %q", b.have.StateReason)
+	}
+	if edit := tags.Diff(b.tagsFor(b.Name), b.have.Tags); !edit.Empty() {
+		b.modify(edit.Fields, editTags(b.have.ID, edit))
+	}
+	b.updateSecurityGroups()
+	b.updateSubnetsAndFamily()
+}
+
+// modify adds an update of the balancer, which may be one that this pass creates.
+func (b *balancer) modify(fields []plan.Field, do engine.Action) {
+	b.d.Add(engine.Step{Change: change(updating(kind.LoadBalancer, b.Name), b.have.ID, fields), Needs: []plan.Reference{b.ref()}, Do: do})
+}
+
+func (b *balancer) updateSecurityGroups() {
+	if b.Type == Network && len(b.have.SecurityGroups) == 0 {
+		b.d.Drift(kind.LoadBalancer, b.Name, b.have.ID, "was created without security groups, so it admits everyone and can never get any; %s",
+			consentTo(b.have.DNSName))
+		return
+	}
+	wanted := idsOf(b.securityGroups)
+	dropped := without(b.have.SecurityGroups, wanted)
+	if len(dropped) > 0 || len(without(wanted, b.have.SecurityGroups)) > 0 {
+		b.d.Add(engine.Step{
+			Change: change(updating(kind.LoadBalancer, b.Name), b.have.ID, []plan.Field{refsField("securityGroups", b.have.SecurityGroups, b.securityGroups)}),
+			Needs:  b.securityGroups, Frees: dropped, Do: setSecurityGroups(b.have.ID, b.securityGroups),
+		})
+	}
+}
+
+// updateSubnetsAndFamily makes one step of the two, since every subnet of a
+// dual-stack balancer needs IPv6 at all times.
+func (b *balancer) updateSubnetsAndFamily() {
+	subnets := b.choose(b.have.Subnets)
+	b.warnOfSpares(subnets)
+	current, wanted := sortedKeys(b.have.Subnets), idsOf(subnets)
+	var fields []plan.Field
+	var actions []engine.Action
+	if len(without(current, wanted))+len(without(wanted, current)) > 0 {
+		stages, ok := b.subnetStages(subnets)
+		if !ok {
+			return
+		}
+		fields = append(fields, refsField("subnets", current, subnets))
+		actions = append(actions, setSubnets(b.have.ID, current, stages))
+	}
+	if family := cmp.Or(b.have.IPAddressType, IPv4); family != b.IPAddressType {
+		fields = differ(fields, "ipAddressType", family, b.IPAddressType)
+		if actions = append(actions, setFamily(b.have.ID, b.IPAddressType)); b.IPAddressType == IPv4 {
+			slices.Reverse(actions)
+		}
+	}
+	after := b.subnetsReady()
+	if b.IPAddressType == IPv4 && b.have.IPAddressType == DualStack { // IPv6 targets must be let go first.
+		for _, l := range b.have.Listeners {
+			name := listenerName(b.Name, l.Port)
+			after = append(after, updating(kind.Listener, name), deleting(kind.Listener, name))
+		}
+	}
+	if len(actions) > 0 {
+		b.d.Add(engine.Step{
+			Change: change(updating(kind.LoadBalancer, b.Name), b.have.ID, fields, after...),
+			Needs:  b.subnets, Frees: without(current, wanted), Do: inTurn(actions...),
+		})
+	}
+}

@@ -1,0 +1,160 @@
+package loadbalancer
+
+import (
+	"cmp"
+	"fmt"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// fate is what a pass does about a listed balancer.
+type fate int
+
+const (
+	// stuck leaves the balancer alone, with a fault reported.
+	stuck fate = iota
+	// awaited leaves it alone until reads show it.
+	awaited
+	toCreate
+	toReplace
+	toUpdate
+)
+
+// The states of a balancer that is not simply active.
+const (
+	provisioning = "provisioning"
+	impaired     = "active_impaired"
+	failed       = "failed"
+)
+
+// fateOfMissing never lets a DNS name that may have been published go without consent.
+func (b *balancer) fateOfMissing() fate {
+	lost, field := b.pin(), b.field("publishedDNSName")
+	if recorded := b.record.Attributes[attrDNSName]; recorded != "" && !b.mayLose(recorded) {
+		lost, field = recorded, ""
+	}
+	if (lost != "" || b.record.ID != "") && b.lookFor() {
+		return awaited
+	}
+	if lost == "" {
+		if b.record.ID == "" {
+			b.keepRecord() // An unanswered create, which may be repeated.
+		}
+		return toCreate
+	}
+	b.gone(field, "has vanished, and a new one would not be %s; %s", lost, consentTo(lost))
+	return stuck
+}
+
+func (b *balancer) fateOfFound(found *ObservedLoadBalancer) fate {
+	switch {
+	case found.Partial && b.record.ID != "" && b.lookFor():
+		return awaited
+	case found.Partial, found.Tags[tags.OwnerKey] == "" && b.d.Pending(b.record):
+		b.d.Hold(engine.Hold{Key: b.creating(), ID: found.ID, Message: partlyShown})
+		b.keepRecord()
+		return awaited
+	case !b.d.Identity.Manages(found.Tags):
+		b.d.Fail(kind.LoadBalancer, b.Name, notOurs(found.ID))
+		if b.record.PendingSince != 0 && sameDNSName(b.record.Attributes[attrDNSName], found.DNSName) {
+			b.d.Forget(kind.LoadBalancer, b.Name, found.ID) // The create had answered with this one.
+		} else {
+			b.keepRecord()
+		}
+		return stuck
+	}
+
+	misfit := b.misfit(found)
+	recorded := b.record.Attributes[attrDNSName]
+	unpinned, unrecorded := isOther(b.pin(), found.DNSName), isOther(recorded, found.DNSName)
+	// A lagging read may show a predecessor, which must cause no fault and no delete.
+	doubtful := unrecorded && (b.d.Pending(b.record) || misfit != nil || found.State == failed) || unpinned && (unrecorded || recorded == "")
+	if doubtful && b.lookFor() {
+		return awaited
+	}
+	b.d.Record(kind.LoadBalancer, b.Name, found.ID, found.facts(b.record))
+	ungrouped := b.Type == Network && len(found.SecurityGroups) == 0
+	switch {
+	case b.mayLose(found.DNSName) && (misfit != nil || ungrouped || found.State == failed):
+		return toReplace
+	case misfit != nil:
+		b.d.Refuse(misfit)
+		return stuck
+	case found.State == failed:
+		b.gone("", "could not be set up (%q); %s", found.StateReason, consentTo(found.DNSName))
+		return stuck
+	case unpinned:
+		b.gone(b.field("publishedDNSName"), "is %s, not %s; pin the present name", found.DNSName, b.pin())
+	case b.PublishedDNSName != "" && isOther(b.PublishedDNSName, found.DNSName):
+		b.d.Warn(kind.LoadBalancer, b.Name, "publishedDNSName is a name that was given up; set it to %s", found.DNSName)
+	}
+	return toUpdate
+}
+
+// misfit returns the fault in the spec if it asks for a change that AWS cannot make.
+func (b *balancer) misfit(found *ObservedLoadBalancer) error {
+	for _, fixed := range []struct{ field, what, have, want string }{
+		{"type", "type", string(found.Type), string(b.Type)},
+		{"scheme", "scheme", string(found.Scheme), string(b.Scheme)},
+		{"subnets", "VPC", found.VPC, b.vpc},
+	} {
+		if fixed.have != "" && fixed.want != "" && fixed.have != fixed.want {
+			return check.Invalid(b.field(fixed.field), "a balancer's %s cannot change from %s to %s; %s",
+				fixed.what, fixed.have, fixed.want, consentTo(found.DNSName))
+		}
+	}
+	return nil
+}
+
+// pin returns the published DNS name, unless it has been given up.
+func (b *balancer) pin() string {
+	if b.mayLose(b.PublishedDNSName) {
+		return ""
+	}
+	return b.PublishedDNSName
+}
+
+func (b *balancer) mayLose(dnsName string) bool {
+	return dnsName != "" && sameDNSName(dnsName, b.ReplaceDNSName)
+}
+
+// isOther reports whether two DNS names are both known, and differ.
+func isOther(a, b string) bool { return a != "" && b != "" && !sameDNSName(a, b) }
+
+// lookFor keeps the balancer's status entry, making one if need be, and reports
+// whether its window is still open.
+func (b *balancer) lookFor() bool {
+	record := opened(b.d, scope.Resource{
+		Kind: kind.LoadBalancer, Name: b.Name, ID: b.record.ID, PendingSince: b.record.PendingSince, Attributes: b.record.Attributes,
+	})
+	b.d.Keep(record)
+	if !b.d.Pending(record) {
+		return false
+	}
+	holdUnseen(b.d, plan.Create, record)
+	return true
+}
+
+func (b *balancer) keepRecord() {
+	if b.record.Kind != "" {
+		b.d.Keep(b.record)
+	}
+}
+
+func (b *balancer) gone(field, format string, args ...any) {
+	b.d.Fail(kind.LoadBalancer, b.Name, &awserrors.Error{Kind: awserrors.Gone, Field: field, Err: fmt.Errorf(format, args...)})
+}
+
+func consentTo(dnsName string) string {
+	return "to replace it, set replaceDNSName to " + cmp.Or(dnsName, "its DNS name")
+}
+
+func notOurs(id string) error {
+	return awserrors.Conflict.Errorf("its AWS name is taken by %s, whose tags are not those of this owner and part", id)
+}

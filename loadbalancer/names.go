@@ -1,0 +1,97 @@
+package loadbalancer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+
+	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+const maxAWSName = 32
+
+func balancerAWSName(owner scope.Owner, name string) string {
+	return naming.Name(owner, name, maxAWSName)
+}
+
+func listenerName(balancer string, port int32) string { return balancer + "/" + decimal(port) }
+
+// groupName is the logical name of a listener's target group, such as
+// "api/443/tcp:6443". It holds all that AWS cannot change, so that a new group
+// can stand beside the one that it replaces.
+func groupName(balancer string, l Listener) string {
+	name := listenerName(balancer, l.Port) + "/" + strings.ToLower(string(l.TargetProtocol)) + ":" + decimal(l.TargetPort)
+	if l.TargetType == IPTargets {
+		name += "/ip"
+	}
+	if l.TargetIPAddressType == IPv6 {
+		name += "/ipv6"
+	}
+	return name
+}
+
+// balancerOf returns the logical name of a target group's balancer.
+func balancerOf(group string) string {
+	balancer, _, _ := strings.Cut(group, "/")
+	return balancer
+}
+
+func groupAWSName(owner scope.Owner, group string) string {
+	return naming.Name(owner, balancerOf(group), maxAWSName, group)
+}
+
+// isClassicID tells a classic balancer's name from an ARN.
+func isClassicID(id string) bool { return !strings.HasPrefix(id, "arn:") }
+
+// awsNameOf returns the AWS name in the ID of a balancer or a target group.
+func awsNameOf(id string) string {
+	if parts := strings.Split(id, "/"); len(parts) >= 3 {
+		return parts[len(parts)-2]
+	}
+	return id
+}
+
+func accountInARN(id string) string {
+	parsed, _ := arn.Parse(id) // A classic balancer's ID has no account.
+	return parsed.AccountID
+}
+
+// A target group that no listener uses can be found only by its name, so a tag
+// on the balancer indexes the groups. A group enters it before it is created
+// and leaves it after it is deleted. The names differ only in their endings,
+// which are what the tag holds.
+const (
+	indexKey     = tags.Prefix + "groups"
+	endingLength = 6
+	maxIndexed   = 256 / endingLength
+)
+
+// encodeIndex returns the index of as many of the AWS names as fit.
+func encodeIndex(names []string) string {
+	endings := make([]string, min(len(names), maxIndexed))
+	for i := range endings {
+		endings[i] = names[i][max(len(names[i])-endingLength, 0):]
+	}
+	slices.Sort(endings)
+	return strings.Join(endings, "")
+}
+
+// decodeIndex returns the AWS names in the index of a balancer.
+func decodeIndex(owner scope.Owner, balancer, index string) []string {
+	stem := balancerAWSName(owner, balancer)
+	stem = stem[:len(stem)-endingLength]
+	var names []string
+	for ; len(index) >= endingLength; index = index[endingLength:] {
+		if ending := index[:endingLength]; strings.Trim(ending, "abcdefghijklmnopqrstuvwxyz234567") == "" {
+			names = append(names, stem+ending)
+		}
+	}
+	return names
+}
+
+func sameDNSName(a, b string) bool {
+	return strings.EqualFold(strings.TrimSuffix(a, "."), strings.TrimSuffix(b, "."))
+}

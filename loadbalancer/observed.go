@@ -1,0 +1,90 @@
+package loadbalancer
+
+import "github.com/awsinfra/awsinfra/plan"
+
+// Observed is what [Diff] knows of AWS.
+type Observed struct {
+	plan.Basis
+	// LoadBalancers and TargetGroups are the owner's, and whatever else has a
+	// name that the spec needs. Their tags tell which.
+	LoadBalancers []ObservedLoadBalancer
+	TargetGroups  []ObservedTargetGroup
+}
+
+// ObservedLoadBalancer is a balancer as AWS shows it. A field that a reply lacks is empty.
+type ObservedLoadBalancer struct {
+	// Name is the logical name.
+	Name string
+	// ID is the ARN, or the AWS name of a classic balancer.
+	ID string
+	// Partial marks a balancer that some reads show and others do not.
+	Partial bool
+
+	Type          Type
+	Scheme        Scheme
+	IPAddressType IPAddressType
+	// State is AWS's, such as "provisioning". A classic balancer has none.
+	State        string
+	StateReason  string
+	DNSName      string
+	HostedZoneID string
+	VPC          string
+	// Subnets maps the ID of each subnet to its zone.
+	Subnets        map[string]string
+	SecurityGroups []string
+	Tags           map[string]string
+	// Attributes uses the keys of network and application balancers for classic too.
+	Attributes map[string]string
+	Listeners  []ObservedListener
+
+	// HealthCheck and Targets are a classic balancer's.
+	HealthCheck HealthCheck
+	Targets     []ObservedTarget
+}
+
+// ObservedListener is a listener as AWS shows it.
+type ObservedListener struct {
+	ARN      string
+	Port     int32
+	Protocol Protocol
+	// Certificate is the default one, and ExtraCertificates are the others.
+	Certificate       string
+	ExtraCertificates []string
+	SSLPolicy         string
+	// TargetGroup is the ARN of the one group that the listener forwards to, if it does.
+	TargetGroup string
+	// TargetPort and TargetProtocol are a classic listener's.
+	TargetPort     int32
+	TargetProtocol Protocol
+}
+
+// ObservedTargetGroup is a target group as AWS shows it.
+type ObservedTargetGroup struct {
+	// Name is the logical name, such as "api/443/tcp:6443".
+	Name string
+	ARN  string
+	// Partial marks a group that some reads show and others do not.
+	Partial bool
+
+	VPC           string
+	Port          int32
+	TargetType    TargetType
+	IPAddressType IPAddressType
+	// HealthCheck has a Port of 0 for the port of the traffic.
+	HealthCheck HealthCheck
+	Tags        map[string]string
+	Attributes  map[string]string
+	// Targets is read only by a pass that manages them.
+	Targets []ObservedTarget
+}
+
+// ObservedTarget is a target that is registered or draining.
+type ObservedTarget struct {
+	// ID is an instance's ID or an IP address.
+	ID   string
+	Port int32
+	// State and Reason are AWS's. A classic balancer's states are given as
+	// "healthy", "unhealthy", "unavailable" or "draining".
+	State  string
+	Reason string
+}

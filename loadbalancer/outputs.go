@@ -1,0 +1,90 @@
+package loadbalancer
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// The attributes of status entries.
+const (
+	attrType       = "type"
+	attrDNSName    = "dnsName"
+	attrHostedZone = "hostedZoneID"
+	// attrListener is the port of the listener that a target group is for. A
+	// group that is on its way out has none.
+	attrListener = "listenerPort"
+)
+
+// Output is what a status says of an owner's balancers.
+type Output struct {
+	// LoadBalancers is by logical name.
+	LoadBalancers map[string]LoadBalancerOutput `json:"loadBalancers,omitempty"`
+}
+
+// LoadBalancerOutput describes a balancer that has been created.
+type LoadBalancerOutput struct {
+	Type Type `json:"type"`
+	// ARN is empty for a classic balancer, which goes by its AWSName.
+	ARN     string `json:"arn,omitempty"`
+	AWSName string `json:"awsName"`
+	// DNSName may not resolve until the balancer is ready.
+	DNSName string `json:"dnsName,omitempty"`
+	// HostedZoneID is the zone that a Route 53 alias for DNSName needs.
+	HostedZoneID string `json:"hostedZoneID,omitempty"`
+	// TargetGroups is sorted by port. A classic balancer has none.
+	TargetGroups []TargetGroupOutput `json:"targetGroups,omitempty"`
+}
+
+// TargetGroupOutput describes the target group of a listener.
+type TargetGroupOutput struct {
+	ListenerPort int32  `json:"listenerPort"`
+	ARN          string `json:"arn"`
+}
+
+// Outputs reads the balancers from a status.
+func Outputs(status scope.Status) Output {
+	groups := map[string][]TargetGroupOutput{}
+	for _, record := range status.Resources {
+		if port := parseNumber(record.Attributes[attrListener]); record.Kind == kind.TargetGroup && record.ID != "" && port != 0 {
+			name := balancerOf(record.Name)
+			groups[name] = append(groups[name], TargetGroupOutput{ListenerPort: port, ARN: record.ID})
+		}
+	}
+	var out Output
+	for _, record := range status.Resources {
+		if record.Kind != kind.LoadBalancer || record.ID == "" {
+			continue
+		}
+		lb := LoadBalancerOutput{
+			Type: Type(record.Attributes[attrType]), AWSName: awsNameOf(record.ID), DNSName: record.Attributes[attrDNSName],
+			HostedZoneID: record.Attributes[attrHostedZone], TargetGroups: groups[record.Name],
+		}
+		if !isClassicID(record.ID) {
+			lb.ARN = record.ID
+		}
+		slices.SortFunc(lb.TargetGroups, func(a, b TargetGroupOutput) int { return cmp.Compare(a.ListenerPort, b.ListenerPort) })
+		if out.LoadBalancers == nil {
+			out.LoadBalancers = map[string]LoadBalancerOutput{}
+		}
+		out.LoadBalancers[record.Name] = lb
+	}
+	return out
+}
+
+// facts returns the attributes of the balancer's status entry. What a reply
+// lacks is taken from the prior entry, if that is of the same balancer.
+func (lb ObservedLoadBalancer) facts(prior scope.Resource) map[string]string {
+	var old map[string]string
+	if prior.ID == lb.ID {
+		old = prior.Attributes
+	}
+	return engine.Attributes(
+		attrType, cmp.Or(string(lb.Type), old[attrType]),
+		attrDNSName, cmp.Or(lb.DNSName, old[attrDNSName]),
+		attrHostedZone, cmp.Or(lb.HostedZoneID, old[attrHostedZone]),
+	)
+}

@@ -1,0 +1,139 @@
+package loadbalancer
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/inventory"
+)
+
+func describeClassic(ctx context.Context, r *engine.Reader, names []string) ([]ObservedLoadBalancer, error) {
+	pages := elb.NewDescribeLoadBalancersPaginator(r.ELB, &elb.DescribeLoadBalancersInput{LoadBalancerNames: names})
+	return awsapi.Collect(ctx, pages, func(page *elb.DescribeLoadBalancersOutput) []ObservedLoadBalancer {
+		return each(page.LoadBalancerDescriptions, observeClassic)
+	})
+}
+
+func observeClassic(lb types.LoadBalancerDescription) ObservedLoadBalancer {
+	o := ObservedLoadBalancer{
+		ID: aws.ToString(lb.LoadBalancerName), Type: Classic, Scheme: Scheme(aws.ToString(lb.Scheme)), IPAddressType: IPv4,
+		DNSName: aws.ToString(lb.DNSName), HostedZoneID: aws.ToString(lb.CanonicalHostedZoneNameID), VPC: aws.ToString(lb.VPCId),
+		Subnets: map[string]string{}, SecurityGroups: slices.Sorted(slices.Values(lb.SecurityGroups)),
+	}
+	for _, id := range lb.Subnets {
+		o.Subnets[id] = ""
+	}
+	for _, description := range lb.ListenerDescriptions {
+		if l := description.Listener; l != nil && l.LoadBalancerPort != 0 {
+			o.Listeners = append(o.Listeners, ObservedListener{
+				Port: l.LoadBalancerPort, Protocol: Protocol(aws.ToString(l.Protocol)).canonical(), Certificate: aws.ToString(l.SSLCertificateId),
+				TargetPort: aws.ToInt32(l.InstancePort), TargetProtocol: Protocol(aws.ToString(l.InstanceProtocol)).canonical(),
+			})
+		}
+	}
+	slices.SortFunc(o.Listeners, byPort)
+	if h := lb.HealthCheck; h != nil {
+		protocol, rest, _ := strings.Cut(aws.ToString(h.Target), ":")
+		port, _, _ := strings.Cut(rest, "/")
+		o.HealthCheck = HealthCheck{
+			Protocol: Protocol(protocol).canonical(), Port: parseNumber(port), Path: rest[len(port):],
+			IntervalSeconds: aws.ToInt32(h.Interval), TimeoutSeconds: aws.ToInt32(h.Timeout),
+			HealthyThreshold: aws.ToInt32(h.HealthyThreshold), UnhealthyThreshold: aws.ToInt32(h.UnhealthyThreshold),
+		}
+	}
+	for _, instance := range lb.Instances {
+		if instance.InstanceId != nil {
+			o.Targets = append(o.Targets, ObservedTarget{ID: *instance.InstanceId})
+		}
+	}
+	return o
+}
+
+func (q query) classicDetails(ctx context.Context, r *engine.Reader, lb *ObservedLoadBalancer) []func() error {
+	if q.brief || lb.Name == "" {
+		return nil
+	}
+	reads := []func() error{
+		func() error { return readClassicAttributes(ctx, r, lb) },
+		func() error { return readClassicZones(ctx, r, lb) },
+	}
+	if slices.Contains(q.withTargets, lb.Name) {
+		reads = append(reads, func() error { return readClassicHealth(ctx, r, lb) })
+	}
+	return reads
+}
+
+func readClassicAttributes(ctx context.Context, r *engine.Reader, lb *ObservedLoadBalancer) error {
+	out, err := r.ELB.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerName: &lb.ID})
+	if err != nil || out.LoadBalancerAttributes == nil {
+		return err
+	}
+	all := out.LoadBalancerAttributes
+	lb.Attributes = pairs(all.AdditionalAttributes, func(a types.AdditionalAttribute) (key, value *string) { return a.Key, a.Value })
+	if crossZone := all.CrossZoneLoadBalancing; crossZone != nil {
+		lb.Attributes[keyCrossZone] = strconv.FormatBool(crossZone.Enabled)
+	}
+	if settings := all.ConnectionSettings; settings != nil && settings.IdleTimeout != nil {
+		lb.Attributes[keyIdleTimeout] = decimal(*settings.IdleTimeout)
+	}
+	if draining := all.ConnectionDraining; draining != nil && draining.Enabled {
+		lb.Attributes[keyDeregistrationDelay] = decimal(aws.ToInt32(draining.Timeout))
+	}
+	return nil
+}
+
+// readClassicZones asks EC2, as a classic balancer does not say which subnet is in which zone.
+func readClassicZones(ctx context.Context, r *engine.Reader, lb *ObservedLoadBalancer) error {
+	subnets, err := inventory.Subnets(r).Matching(ctx, r, "subnet-id", sortedKeys(lb.Subnets)...)
+	for _, subnet := range subnets {
+		if _, ok := lb.Subnets[subnet.ID]; ok {
+			lb.Subnets[subnet.ID] = aws.ToString(subnet.AWS.AvailabilityZone)
+		}
+	}
+	return err
+}
+
+// readClassicHealth gives the targets their states. Classic has no state for
+// draining: an instance says so in words, or has health but is no longer listed.
+func readClassicHealth(ctx context.Context, r *engine.Reader, lb *ObservedLoadBalancer) error {
+	out, err := r.ELB.DescribeInstanceHealth(ctx, &elb.DescribeInstanceHealthInput{LoadBalancerName: &lb.ID})
+	if err != nil {
+		return err
+	}
+	byID := make(map[string]ObservedTarget, len(lb.Targets))
+	for _, target := range lb.Targets {
+		byID[target.ID] = target
+	}
+	for _, health := range out.InstanceStates {
+		target := ObservedTarget{ID: aws.ToString(health.InstanceId), State: "unavailable", Reason: aws.ToString(health.Description)}
+		switch _, listed := byID[target.ID]; {
+		case !listed, strings.Contains(target.Reason, "deregistration"):
+			target.State = draining
+		case aws.ToString(health.State) == "InService":
+			target.State = healthy
+		case aws.ToString(health.State) == "OutOfService":
+			target.State = "unhealthy"
+		}
+		byID[target.ID] = target
+	}
+	lb.Targets = each(sortedKeys(byID), func(id string) ObservedTarget { return byID[id] })
+	return nil
+}
+
+func describeClassicTags(ctx context.Context, r *engine.Reader, names []string) ([]tagged, error) {
+	out, err := r.ELB.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: names})
+	if err != nil {
+		return nil, err
+	}
+	return each(out.TagDescriptions, func(d types.TagDescription) tagged {
+		return tagged{aws.ToString(d.LoadBalancerName), pairs(d.Tags, func(t types.Tag) (key, value *string) { return t.Key, t.Value })}
+	}), nil
+}

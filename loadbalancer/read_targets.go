@@ -1,0 +1,186 @@
+package loadbalancer
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// destination is a balancer as Register and Deregister see it.
+type destination struct {
+	ref scope.Ref
+	id  string
+	// zones is nil if they are unknown.
+	zones []string
+	pools []pool
+
+	missing bool
+	// foreign marks a namesake that is not the owner's.
+	foreign bool
+	// partial marks a balancer that only some reads show.
+	partial bool
+	// incomplete marks one that may have more pools soon.
+	incomplete bool
+}
+
+func readDestination(ctx context.Context, r *engine.Reader, ref scope.Ref) (destination, error) {
+	to := destination{ref: ref}
+	if strings.Contains(ref.ID, ":targetgroup/") {
+		return to, to.readGroup(ctx, r)
+	}
+	found, err := findBalancer(ctx, r, ref)
+	if to.missing = len(found) == 0; err != nil || to.missing {
+		return to, err
+	}
+	lb := &found[0]
+	to.id = lb.ID
+	reads := []func() error{func() (err error) {
+		if ref.Name != "" {
+			lb.Tags, err = tagsOf(ctx, r, lb.ID)
+		}
+		return err
+	}}
+	var groups []ObservedTargetGroup
+	if lb.Type == Classic {
+		reads = append(reads, func() error { return readClassicZones(ctx, r, lb) }, func() error { return readClassicHealth(ctx, r, lb) })
+	} else {
+		reads = append(reads, func() (err error) { groups, err = readGroupsOf(ctx, r, lb.ID); return err })
+	}
+	if err := partially(&to.partial, reads)(); err != nil {
+		return to, err
+	}
+	to.partial = to.partial || ref.Name != "" && lb.Tags == nil
+	to.foreign = ref.Name != "" && !to.partial && !r.Identity.Owns(lb.Tags)
+	if to.incomplete = to.partial; to.partial || to.foreign {
+		return to, nil
+	}
+
+	to.zones = knownZones(slices.Collect(maps.Values(lb.Subnets)))
+	if lb.Type == Classic {
+		to.pools = []pool{classicPool(plan.Reference{Kind: kind.LoadBalancer, Name: ref.String(), ID: lb.ID}, lb.Targets)}
+		return to, nil
+	}
+	to.pools = each(groups, groupPool)
+	if ref.Name != "" {
+		r.SawAccount(accountInARN(lb.ID))
+		attached := each(groups, func(g ObservedTargetGroup) string { return awsNameOf(g.ARN) })
+		to.incomplete = len(groups) == 0 || len(without(decodeIndex(r.Basis.Owner, ref.Name, lb.Tags[indexKey]), attached)) > 0
+	}
+	return to, nil
+}
+
+// findBalancer returns the balancer that ref points at, or none.
+func findBalancer(ctx context.Context, r *engine.Reader, ref scope.Ref) ([]ObservedLoadBalancer, error) {
+	key, apis := ref.ID, []describer[ObservedLoadBalancer]{describeV2, describeClassic}
+	switch {
+	case ref.Name != "":
+		key = balancerAWSName(r.Basis.Owner, ref.Name)
+		if Type(recordOf(r, ref.Name).Attributes[attrType]) == Classic {
+			slices.Reverse(apis)
+		}
+	case isClassicID(ref.ID):
+		apis = apis[1:]
+	default:
+		apis = []describer[ObservedLoadBalancer]{describeV2ByARN}
+	}
+	for _, describe := range apis {
+		found, err := byKeys(ctx, r, []string{key}, describe)
+		found = slices.DeleteFunc(found, func(lb ObservedLoadBalancer) bool { return lb.ID == "" })
+		if err != nil || len(found) > 0 {
+			return found, err
+		}
+	}
+	return nil, nil
+}
+
+func describeV2ByARN(ctx context.Context, r *engine.Reader, arns []string) ([]ObservedLoadBalancer, error) {
+	return listV2(ctx, r, &elbv2.DescribeLoadBalancersInput{LoadBalancerArns: arns})
+}
+
+// readGroupsOf reads the target groups that a balancer forwards to, with their targets.
+func readGroupsOf(ctx context.Context, r *engine.Reader, balancerARN string) ([]ObservedTargetGroup, error) {
+	found, err := listGroups(ctx, r, &elbv2.DescribeTargetGroupsInput{LoadBalancerArn: &balancerARN})
+	if err != nil {
+		return nil, err
+	}
+	groups := slices.DeleteFunc(each(found, observeGroup), func(g ObservedTargetGroup) bool { return g.ARN == "" })
+	slices.SortFunc(groups, func(a, b ObservedTargetGroup) int { return cmp.Compare(a.ARN, b.ARN) })
+	return groups, flight.Each(groups, func(i int, g ObservedTargetGroup) (err error) {
+		groups[i].Targets, err = readTargets(ctx, r, g.ARN)
+		return err
+	})
+}
+
+// readGroup reads a destination that is a single target group.
+func (to *destination) readGroup(ctx context.Context, r *engine.Reader) error {
+	found, err := listGroups(ctx, r, &elbv2.DescribeTargetGroupsInput{TargetGroupArns: []string{to.ref.ID}})
+	if to.missing = len(found) == 0; to.missing {
+		if awsapi.NotFound(err) {
+			return nil
+		}
+		return err
+	}
+	g := observeGroup(found[0])
+	g.ARN, to.id = to.ref.ID, to.ref.ID
+	var balancers []ObservedLoadBalancer
+	err = partially(&to.partial, []func() error{
+		func() (err error) { g.Targets, err = readTargets(ctx, r, g.ARN); return err },
+		func() (err error) {
+			balancers, err = byKeys(ctx, r, distinct(found[0].LoadBalancerArns), describeV2ByARN)
+			return err
+		},
+	})()
+	if len(balancers) > 0 {
+		to.zones = knownZones(slices.Collect(maps.Values(balancers[0].Subnets)))
+	}
+	if to.incomplete = to.partial; !to.partial {
+		to.pools = []pool{groupPool(g)}
+	}
+	return err
+}
+
+// readCandidates returns the targets, sorted and without repeats, with what EC2 says of the instances.
+func readCandidates(ctx context.Context, r *engine.Reader, ids []string) ([]candidate, error) {
+	ids = slices.Compact(slices.Sorted(slices.Values(each(ids, canonicalTarget))))
+	reservations, err := awsapi.Matching(ctx, r.Reservations, "instance-id", slices.DeleteFunc(slices.Clone(ids), isAddress)...)
+	instances := map[string]ec2types.Instance{}
+	for _, reservation := range reservations {
+		for _, instance := range reservation.Instances {
+			instances[aws.ToString(instance.InstanceId)] = instance
+		}
+	}
+	return each(ids, func(id string) candidate {
+		c := candidate{Reference: plan.Reference{Kind: kind.Instance, Name: id, ID: id}, state: running}
+		if isAddress(id) {
+			return c
+		}
+		instance, shown := instances[id]
+		if instance.Placement != nil {
+			c.Zone = aws.ToString(instance.Placement.AvailabilityZone)
+		}
+		switch {
+		case !shown:
+			c.state = unseen
+		case instance.State == nil:
+			c.state = notRunning
+		case instance.State.Name == ec2types.InstanceStateNameShuttingDown, instance.State.Name == ec2types.InstanceStateNameTerminated:
+			c.state = terminated
+		case instance.State.Name != ec2types.InstanceStateNameRunning:
+			c.state = notRunning
+		}
+		return c
+	}), err
+}

@@ -1,0 +1,202 @@
+package loadbalancer
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+)
+
+func describeV2(ctx context.Context, r *engine.Reader, names []string) ([]ObservedLoadBalancer, error) {
+	return listV2(ctx, r, &elbv2.DescribeLoadBalancersInput{Names: names})
+}
+
+func listV2(ctx context.Context, r *engine.Reader, in *elbv2.DescribeLoadBalancersInput) ([]ObservedLoadBalancer, error) {
+	pages := elbv2.NewDescribeLoadBalancersPaginator(r.ELBV2, in)
+	return awsapi.Collect(ctx, pages, func(page *elbv2.DescribeLoadBalancersOutput) []ObservedLoadBalancer {
+		return each(page.LoadBalancers, observeV2)
+	})
+}
+
+func observeV2(lb types.LoadBalancer) ObservedLoadBalancer {
+	o := ObservedLoadBalancer{
+		ID: aws.ToString(lb.LoadBalancerArn), Type: Type(lb.Type), Scheme: Scheme(lb.Scheme), IPAddressType: IPAddressType(lb.IpAddressType),
+		DNSName: aws.ToString(lb.DNSName), HostedZoneID: aws.ToString(lb.CanonicalHostedZoneId), VPC: aws.ToString(lb.VpcId),
+		Subnets: map[string]string{}, SecurityGroups: slices.Sorted(slices.Values(lb.SecurityGroups)),
+	}
+	if lb.State != nil {
+		o.State, o.StateReason = string(lb.State.Code), aws.ToString(lb.State.Reason)
+	}
+	for _, zone := range lb.AvailabilityZones {
+		if zone.SubnetId != nil {
+			o.Subnets[*zone.SubnetId] = aws.ToString(zone.ZoneName)
+		}
+	}
+	return o
+}
+
+func (q query) v2Details(ctx context.Context, r *engine.Reader, lb *ObservedLoadBalancer) []func() error {
+	reads := []func() error{func() error {
+		out, err := r.ELBV2.DescribeLoadBalancerAttributes(ctx, &elbv2.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &lb.ID})
+		if err == nil {
+			lb.Attributes = pairs(out.Attributes, func(a types.LoadBalancerAttribute) (key, value *string) { return a.Key, a.Value })
+		}
+		return err
+	}}
+	if !q.brief && lb.Name != "" {
+		reads = append(reads, func() (err error) { lb.Listeners, err = readListeners(ctx, r, lb.ID); return err })
+	}
+	return reads
+}
+
+func readListeners(ctx context.Context, r *engine.Reader, balancerARN string) ([]ObservedListener, error) {
+	pages := elbv2.NewDescribeListenersPaginator(r.ELBV2, &elbv2.DescribeListenersInput{LoadBalancerArn: &balancerARN})
+	listeners, err := awsapi.Collect(ctx, pages, func(page *elbv2.DescribeListenersOutput) []ObservedListener {
+		return each(page.Listeners, observeListener)
+	})
+	if err != nil {
+		return nil, err
+	}
+	listeners = slices.DeleteFunc(listeners, func(l ObservedListener) bool { return l.ARN == "" || l.Port == 0 })
+	slices.SortFunc(listeners, byPort)
+	return listeners, flight.Each(listeners, func(i int, l ObservedListener) (err error) {
+		if l.Protocol.encrypted() {
+			listeners[i].ExtraCertificates, err = readExtraCertificates(ctx, r, l)
+		}
+		return err
+	})
+}
+
+func byPort(a, b ObservedListener) int { return cmp.Compare(a.Port, b.Port) }
+
+func observeListener(l types.Listener) ObservedListener {
+	o := ObservedListener{
+		ARN: aws.ToString(l.ListenerArn), Port: aws.ToInt32(l.Port),
+		Protocol: Protocol(l.Protocol).canonical(), SSLPolicy: aws.ToString(l.SslPolicy),
+	}
+	if len(l.Certificates) > 0 {
+		o.Certificate = aws.ToString(l.Certificates[0].CertificateArn)
+	}
+	for _, action := range l.DefaultActions {
+		if action.TargetGroupArn != nil {
+			o.TargetGroup = *action.TargetGroupArn
+		} else if config := action.ForwardConfig; config != nil && len(config.TargetGroups) == 1 {
+			o.TargetGroup = aws.ToString(config.TargetGroups[0].TargetGroupArn)
+		}
+	}
+	return o
+}
+
+func readExtraCertificates(ctx context.Context, r *engine.Reader, l ObservedListener) ([]string, error) {
+	pages := elbv2.NewDescribeListenerCertificatesPaginator(r.ELBV2, &elbv2.DescribeListenerCertificatesInput{ListenerArn: &l.ARN})
+	all, err := awsapi.Collect(ctx, pages, func(page *elbv2.DescribeListenerCertificatesOutput) []types.Certificate { return page.Certificates })
+	var extras []string
+	for _, certificate := range all {
+		if certificate.CertificateArn != nil && !aws.ToBool(certificate.IsDefault) {
+			extras = append(extras, *certificate.CertificateArn)
+		}
+	}
+	slices.Sort(extras)
+	return extras, err
+}
+
+func describeGroups(ctx context.Context, r *engine.Reader, names []string) ([]ObservedTargetGroup, error) {
+	groups, err := listGroups(ctx, r, &elbv2.DescribeTargetGroupsInput{Names: names})
+	return each(groups, observeGroup), err
+}
+
+func listGroups(ctx context.Context, r *engine.Reader, in *elbv2.DescribeTargetGroupsInput) ([]types.TargetGroup, error) {
+	pages := elbv2.NewDescribeTargetGroupsPaginator(r.ELBV2, in)
+	return awsapi.Collect(ctx, pages, func(page *elbv2.DescribeTargetGroupsOutput) []types.TargetGroup { return page.TargetGroups })
+}
+
+func observeGroup(g types.TargetGroup) ObservedTargetGroup {
+	o := ObservedTargetGroup{
+		ARN: aws.ToString(g.TargetGroupArn), VPC: aws.ToString(g.VpcId), Port: aws.ToInt32(g.Port),
+		TargetType: TargetType(g.TargetType), IPAddressType: IPAddressType(g.IpAddressType),
+		HealthCheck: HealthCheck{
+			Protocol: Protocol(g.HealthCheckProtocol).canonical(), Port: parseNumber(aws.ToString(g.HealthCheckPort)), Path: aws.ToString(g.HealthCheckPath),
+			IntervalSeconds: aws.ToInt32(g.HealthCheckIntervalSeconds), TimeoutSeconds: aws.ToInt32(g.HealthCheckTimeoutSeconds),
+			HealthyThreshold: aws.ToInt32(g.HealthyThresholdCount), UnhealthyThreshold: aws.ToInt32(g.UnhealthyThresholdCount),
+		},
+	}
+	if g.Matcher != nil {
+		o.HealthCheck.SuccessCodes = aws.ToString(g.Matcher.HttpCode)
+	}
+	return o
+}
+
+// parseNumber reads a port or a count of seconds, and returns 0 for anything else.
+func parseNumber(text string) int32 {
+	n, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return 0
+	}
+	return int32(n)
+}
+
+func (q query) groupDetails(ctx context.Context, r *engine.Reader, g *ObservedTargetGroup) []func() error {
+	if q.brief || g.Name == "" {
+		return nil
+	}
+	reads := []func() error{func() error {
+		out, err := r.ELBV2.DescribeTargetGroupAttributes(ctx, &elbv2.DescribeTargetGroupAttributesInput{TargetGroupArn: &g.ARN})
+		if err == nil {
+			g.Attributes = pairs(out.Attributes, func(a types.TargetGroupAttribute) (key, value *string) { return a.Key, a.Value })
+		}
+		return err
+	}}
+	if slices.Contains(q.withTargets, balancerOf(g.Name)) {
+		reads = append(reads, func() (err error) { g.Targets, err = readTargets(ctx, r, g.ARN); return err })
+	}
+	return reads
+}
+
+func readTargets(ctx context.Context, r *engine.Reader, groupARN string) ([]ObservedTarget, error) {
+	out, err := r.ELBV2.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: &groupARN})
+	if err != nil {
+		return nil, err
+	}
+	var targets []ObservedTarget
+	for _, description := range out.TargetHealthDescriptions {
+		if description.Target == nil || description.Target.Id == nil {
+			continue
+		}
+		target := ObservedTarget{ID: canonicalTarget(*description.Target.Id), Port: aws.ToInt32(description.Target.Port)}
+		if health := description.TargetHealth; health != nil {
+			target.State, target.Reason = string(health.State), string(health.Reason)
+		}
+		if target.Reason != string(types.TargetHealthReasonEnumNotRegistered) {
+			targets = append(targets, target)
+		}
+	}
+	return targets, nil
+}
+
+func describeV2Tags(ctx context.Context, r *engine.Reader, arns []string) ([]tagged, error) {
+	out, err := r.ELBV2.DescribeTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: arns})
+	if err != nil {
+		return nil, err
+	}
+	return each(out.TagDescriptions, func(d types.TagDescription) tagged {
+		return tagged{aws.ToString(d.ResourceArn), pairs(d.Tags, func(t types.Tag) (key, value *string) { return t.Key, t.Value })}
+	}), nil
+}
+
+// pairs turns one of the SDK's lists of keys and values into a map that is not nil.
+func pairs[T any](list []T, split func(T) (key, value *string)) map[string]string {
+	all := make(map[string]string, len(list))
+	for _, item := range list {
+		key, value := split(item)
+		all[aws.ToString(key)] = aws.ToString(value)
+	}
+	return all
+}
