@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/awsinfra/awsinfra/awstest"
@@ -33,8 +35,9 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, subnet := range network.Outputs(result.Status).Subnets {
-		fmt.Println(subnet.Name, subnet.Zone, subnet.CIDR)
+	subnets := network.Outputs(result.Status).Subnets
+	for _, name := range slices.Sorted(maps.Keys(subnets)) {
+		fmt.Println(name, subnets[name].Zone, subnets[name].CIDR)
 	}
 	// Output:
 	// 18 changes, first: + vpc main

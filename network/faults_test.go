@@ -146,9 +146,11 @@ func TestFailedNATGatewayIsReportedAndReplaced(t *testing.T) {
 		out := a.settle(zones(3))
 		assert.Equal(t, 4, a.calls("CreateNatGateway"))
 		assert.Equal(t, 3, a.calls("AllocateAddress"))
-		for i, gateway := range out.NATGateways {
-			assert.Equal(t, gateway.Zone, a.tagsOf(gateway.AllocationID)[tags.NameKey])
-			assert.Equal(t, gateway.ID, a.routes(out.Subnets[i].RouteTableID)["0.0.0.0/0"])
+		for _, name := range []string{"private-1", "private-2", "private-3"} {
+			subnet := out.Subnets[name]
+			gateway := out.NATGateways[subnet.Zone]
+			assert.Equal(t, subnet.Zone, a.tagsOf(gateway.AllocationID)[tags.NameKey])
+			assert.Equal(t, gateway.ID, a.routes(subnet.RouteTableID)["0.0.0.0/0"])
 		}
 	}, awstest.WithTimings(awstest.RealisticTimings()))
 }
@@ -186,7 +188,7 @@ func TestDeleteNamesWhatBlocksItAndRemovesTheRest(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
 		out := a.settle(zones(1))
 		eni := must(a.console.CreateNetworkInterface(a.ctx, &ec2.CreateNetworkInterfaceInput{
-			SubnetId: aws.String(subnet(out, "private-1").ID), Description: aws.String("aws-K8S-i-0123"),
+			SubnetId: aws.String(out.Subnets["private-1"].ID), Description: aws.String("aws-K8S-i-0123"),
 		})).NetworkInterface.NetworkInterfaceId
 		endpoint := must(a.console.CreateVpcEndpoint(a.ctx, &ec2.CreateVpcEndpointInput{
 			VpcId: &out.VPCID, ServiceName: aws.String("com.amazonaws.us-east-1.s3"),

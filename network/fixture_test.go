@@ -122,19 +122,10 @@ func zones(count int32) network.Spec {
 	return network.Spec{VPC: network.VPC{CIDR: "10.0.0.0/16"}, ZoneCount: count}
 }
 
-func subnet(out network.Output, name string) network.SubnetOutput {
-	for _, s := range out.Subnets {
-		if s.Name == name {
-			return s
-		}
-	}
-	panic("no subnet " + name)
-}
-
 func byID(out network.Output, names ...string) network.Spec {
 	spec := network.Spec{VPC: network.VPC{ID: out.VPCID}}
 	for _, name := range names {
-		spec.Subnets = append(spec.Subnets, network.Subnet{ID: subnet(out, name).ID})
+		spec.Subnets = append(spec.Subnets, network.Subnet{ID: out.Subnets[name].ID})
 	}
 	return spec
 }

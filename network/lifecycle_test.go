@@ -36,12 +36,12 @@ func TestBuildsEverythingSettlesAndDeletesFromTagsAlone(t *testing.T) {
 		out := a.settle(spec)
 
 		assert.Equal(t, map[string]string{"0.0.0.0/0": out.InternetGatewayID, "::/0": out.InternetGatewayID},
-			withoutEndpoints(a.routes(subnet(out, "public-2").RouteTableID)))
+			withoutEndpoints(a.routes(out.Subnets["public-2"].RouteTableID)))
 		assert.Equal(t, map[string]string{
-			"0.0.0.0/0": out.NATGateways[1].ID, "::/0": out.EgressOnlyGatewayID, "172.16.0.0/12": spec.Private.Routes[0].Target,
-		}, withoutEndpoints(a.routes(subnet(out, "private-2").RouteTableID)))
-		assert.Len(t, a.routes(subnet(out, "pods").RouteTableID), 2, "the extra route and the endpoint's")
-		assert.Equal(t, "pods", a.tagsOf(subnet(out, "pods").ID)["use"])
+			"0.0.0.0/0": out.NATGateways["us-east-1b"].ID, "::/0": out.EgressOnlyGatewayID, "172.16.0.0/12": spec.Private.Routes[0].Target,
+		}, withoutEndpoints(a.routes(out.Subnets["private-2"].RouteTableID)))
+		assert.Len(t, a.routes(out.Subnets["pods"].RouteTableID), 2, "the extra route and the endpoint's")
+		assert.Equal(t, "pods", a.tagsOf(out.Subnets["pods"].ID)["use"])
 		assert.Len(t, out.CIDRs, 3)
 		assert.Len(t, out.Endpoints, 2)
 
@@ -79,7 +79,7 @@ func TestAddingAZoneMovesNoSubnet(t *testing.T) {
 		spec.Zones = []string{"us-east-1a", "us-east-1b", "us-east-1c"}
 		after := a.settle(spec)
 		assert.Subset(t, after.Subnets, before.Subnets)
-		assert.Equal(t, "us-east-1b", subnet(after, "private-3").Zone)
+		assert.Equal(t, "us-east-1b", after.Subnets["private-3"].Zone)
 	})
 }
 
@@ -88,7 +88,7 @@ func TestChoosesStandardZonesAndKeepsTheChoice(t *testing.T) {
 		a.AddZone(awstest.Zone{Name: "us-east-1-atl-1a", Type: "local-zone", Parent: "us-east-1a"})
 		out := a.settle(zones(3))
 		for name, zone := range map[string]string{"public-1": "us-east-1a", "private-2": "us-east-1b", "private-3": "us-east-1c"} {
-			assert.Equal(t, zone, subnet(out, name).Zone)
+			assert.Equal(t, zone, out.Subnets[name].Zone)
 		}
 		a.AddZone(awstest.Zone{Name: "us-east-1-0"})
 		a.restart()
@@ -117,17 +117,17 @@ func TestUnlistedSubnetsStayWithTheirGatewayUntilPruned(t *testing.T) {
 func TestNATModeChangesInPlace(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
 		spec := zones(3)
-		first := a.settle(spec).NATGateways[0]
+		first := a.settle(spec).NATGateways["us-east-1a"]
 
 		spec.NAT.Mode = network.NATSingle
 		out := a.settle(spec)
-		assert.Equal(t, []network.NATGatewayOutput{first}, out.NATGateways)
-		assert.Equal(t, first.ID, a.routes(subnet(out, "private-3").RouteTableID)["0.0.0.0/0"])
+		assert.Equal(t, map[string]network.NATGatewayOutput{"us-east-1a": first}, out.NATGateways)
+		assert.Equal(t, first.ID, a.routes(out.Subnets["private-3"].RouteTableID)["0.0.0.0/0"])
 		assert.Equal(t, 1, a.count(awstest.KindAddress))
 
 		spec.NAT.Mode = network.NATNone
 		a.settle(spec)
-		assert.Empty(t, a.routes(subnet(out, "private-1").RouteTableID))
+		assert.Empty(t, a.routes(out.Subnets["private-1"].RouteTableID))
 		assert.Empty(t, a.Resources(awstest.KindNATGateway, awstest.KindAddress))
 
 		spec.NAT.Mode = ""
@@ -143,7 +143,7 @@ func TestUsersAddressesAreUsedAndNeverReleased(t *testing.T) {
 		}
 		before := a.Resources()
 		out := a.settle(spec)
-		assert.Equal(t, spec.NAT.AllocationIDs, []string{out.NATGateways[0].AllocationID, out.NATGateways[1].AllocationID})
+		assert.Equal(t, spec.NAT.AllocationIDs, []string{out.NATGateways["us-east-1a"].AllocationID, out.NATGateways["us-east-1b"].AllocationID})
 
 		spec.NAT.AllocationIDs[0], spec.NAT.AllocationIDs[1] = spec.NAT.AllocationIDs[1], spec.NAT.AllocationIDs[0]
 		assert.Equal(t, out, a.settle(spec), "the order does not matter once they are in use")
@@ -161,14 +161,14 @@ func TestRoutesOfOthersStayAndDroppedOnesGoWithoutAStatus(t *testing.T) {
 		spec, transit := zones(1), a.AddTransitGateway()
 		spec.Private.Routes = []network.Route{{Destination: "192.168.0.0/16", Target: transit}}
 		out := a.settle(spec)
-		table := subnet(out, "private-1").RouteTableID
+		table := out.Subnets["private-1"].RouteTableID
 		must(a.console.CreateRoute(a.ctx, &ec2.CreateRouteInput{RouteTableId: &table, DestinationCidrBlock: aws.String("172.20.0.0/16"), TransitGatewayId: &transit}))
 
 		a.restart()
 		peering := a.AddPeeringConnection()
 		spec.Private.Routes = []network.Route{{Destination: "10.9.0.0/16", Target: peering}}
 		result := passtest.Settle(t, a.pass(spec))
-		assert.Equal(t, map[string]string{"0.0.0.0/0": out.NATGateways[0].ID, "172.20.0.0/16": transit, "10.9.0.0/16": peering}, a.routes(table))
+		assert.Equal(t, map[string]string{"0.0.0.0/0": out.NATGateways["us-east-1a"].ID, "172.20.0.0/16": transit, "10.9.0.0/16": peering}, a.routes(table))
 		assert.Equal(t, "private-1 172.20.0.0/16", result.Plan.Drift[0].Name)
 	})
 }
@@ -197,8 +197,8 @@ func TestIPv6IsAddedInPlaceAndWaitedFor(t *testing.T) {
 		out := network.Outputs(passtest.Ready(t, a.pass(spec)).Status)
 
 		assert.GreaterOrEqual(t, time.Since(start), 2*20*time.Second, "the VPC's range, then the subnets'")
-		assert.Equal(t, out.EgressOnlyGatewayID, a.routes(subnet(out, "private-1").RouteTableID)["::/0"])
-		assert.Equal(t, subnet(before, "private-1").ID, subnet(out, "private-1").ID)
+		assert.Equal(t, out.EgressOnlyGatewayID, a.routes(out.Subnets["private-1"].RouteTableID)["::/0"])
+		assert.Equal(t, before.Subnets["private-1"].ID, out.Subnets["private-1"].ID)
 		assert.Equal(t, 1, a.calls("AssociateVpcCidrBlock"))
 		assert.Equal(t, 2, a.calls("AssociateSubnetCidrBlock"))
 	}, awstest.WithTimings(awstest.Timings{CIDRAssociation: 20 * time.Second}))
@@ -213,10 +213,10 @@ func TestEndpointsFollowTheSpec(t *testing.T) {
 		spec.ZoneCount, spec.Endpoints[1].PrivateDNS = 2, true
 		out := a.settle(spec)
 		assert.Equal(t, before.Endpoints, out.Endpoints)
-		found := must(a.console.DescribeVpcEndpoints(a.ctx, &ec2.DescribeVpcEndpointsInput{VpcEndpointIds: []string{out.Endpoints[1].ID}})).VpcEndpoints[0]
-		assert.ElementsMatch(t, []string{subnet(out, "private-1").ID, subnet(out, "private-2").ID}, found.SubnetIds)
+		found := must(a.console.DescribeVpcEndpoints(a.ctx, &ec2.DescribeVpcEndpointsInput{VpcEndpointIds: []string{out.Endpoints["sts"].ID}})).VpcEndpoints[0]
+		assert.ElementsMatch(t, []string{out.Subnets["private-1"].ID, out.Subnets["private-2"].ID}, found.SubnetIds)
 		assert.True(t, *found.PrivateDnsEnabled)
-		assert.Len(t, a.routes(subnet(out, "public-2").RouteTableID), 2)
+		assert.Len(t, a.routes(out.Subnets["public-2"].RouteTableID), 2)
 
 		spec.Endpoints = nil
 		a.settle(spec)
@@ -227,7 +227,7 @@ func TestEndpointsFollowTheSpec(t *testing.T) {
 func TestRepairsWhatIsChangedByHand(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
 		out := a.settle(zones(1))
-		public, private := subnet(out, "public-1"), subnet(out, "private-1")
+		public, private := out.Subnets["public-1"], out.Subnets["private-1"]
 		associationOf := func(table string) *string {
 			return must(a.console.DescribeRouteTables(a.ctx, &ec2.DescribeRouteTablesInput{RouteTableIds: []string{table}})).RouteTables[0].Associations[0].RouteTableAssociationId
 		}
@@ -235,12 +235,12 @@ func TestRepairsWhatIsChangedByHand(t *testing.T) {
 		must(a.console.ReplaceRouteTableAssociation(a.ctx, &ec2.ReplaceRouteTableAssociationInput{AssociationId: associationOf(public.RouteTableID), RouteTableId: other}))
 		must(a.console.DisassociateRouteTable(a.ctx, &ec2.DisassociateRouteTableInput{AssociationId: associationOf(private.RouteTableID)}))
 		must(a.console.DeleteRouteTable(a.ctx, &ec2.DeleteRouteTableInput{RouteTableId: &private.RouteTableID}))
-		must(a.console.DeleteNatGateway(a.ctx, &ec2.DeleteNatGatewayInput{NatGatewayId: &out.NATGateways[0].ID}))
+		must(a.console.DeleteNatGateway(a.ctx, &ec2.DeleteNatGatewayInput{NatGatewayId: aws.String(out.NATGateways["us-east-1a"].ID)}))
 
 		a.restart()
 		repaired := a.settle(zones(1))
 		assert.NotNil(t, associationOf(public.RouteTableID))
-		assert.Equal(t, repaired.NATGateways[0].ID, a.routes(subnet(repaired, "private-1").RouteTableID)["0.0.0.0/0"])
-		assert.Equal(t, out.NATGateways[0].PublicIP, repaired.NATGateways[0].PublicIP)
+		assert.Equal(t, repaired.NATGateways["us-east-1a"].ID, a.routes(repaired.Subnets["private-1"].RouteTableID)["0.0.0.0/0"])
+		assert.Equal(t, out.NATGateways["us-east-1a"].PublicIP, repaired.NATGateways["us-east-1a"].PublicIP)
 	})
 }

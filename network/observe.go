@@ -146,7 +146,7 @@ func (o *Observed) lacksSubnets(spec Spec) bool {
 				zones[subnet.Zone] = true
 			}
 		}
-		if slot < int(spec.ZoneCount) && !(names[derivedName(Public, slot)] && names[derivedName(Private, slot)]) {
+		if slot < int(spec.ZoneCount) && (!names[derivedName(Public, slot)] || !names[derivedName(Private, slot)]) {
 			return true
 		}
 	}

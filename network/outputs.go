@@ -33,22 +33,34 @@ func addressAttributes(publicIP string) map[string]string {
 	return engine.Attributes(attrPublicIP, publicIP)
 }
 
-// Output is what a status says of a network. Lists are sorted by name.
+// Output is what a status says of a network.
 type Output struct {
 	VPCID string `json:"vpcID,omitempty"`
 	// CIDRs are the VPC's ranges of both families, the primary first.
-	CIDRs   []string       `json:"cidrs,omitempty"`
-	Subnets []SubnetOutput `json:"subnets,omitempty"`
+	CIDRs []string `json:"cidrs,omitempty"`
+	// Subnets is by logical name, and includes the user's.
+	Subnets map[string]SubnetOutput `json:"subnets,omitempty"`
 	// InternetGatewayID and the fields after it cover only what the owner created.
-	InternetGatewayID   string             `json:"internetGatewayID,omitempty"`
-	EgressOnlyGatewayID string             `json:"egressOnlyGatewayID,omitempty"`
-	NATGateways         []NATGatewayOutput `json:"natGateways,omitempty"`
-	Endpoints           []EndpointOutput   `json:"endpoints,omitempty"`
+	InternetGatewayID   string `json:"internetGatewayID,omitempty"`
+	EgressOnlyGatewayID string `json:"egressOnlyGatewayID,omitempty"`
+	// NATGateways is by zone.
+	NATGateways map[string]NATGatewayOutput `json:"natGateways,omitempty"`
+	// Endpoints is by logical name.
+	Endpoints map[string]EndpointOutput `json:"endpoints,omitempty"`
 }
 
-// SubnetOutput describes a subnet, the owner's or the user's.
+// SubnetIDs lists the subnets of a tier, in the order of their names.
+func (o Output) SubnetIDs(tier Tier) (ids []string) {
+	for _, name := range sortedKeys(o.Subnets) {
+		if o.Subnets[name].Tier == tier {
+			ids = append(ids, o.Subnets[name].ID)
+		}
+	}
+	return ids
+}
+
+// SubnetOutput describes a subnet.
 type SubnetOutput struct {
-	Name     string `json:"name"`
 	ID       string `json:"id"`
 	Tier     Tier   `json:"tier,omitempty"`
 	Zone     string `json:"zone,omitempty"`
@@ -60,7 +72,6 @@ type SubnetOutput struct {
 
 // NATGatewayOutput describes a NAT gateway.
 type NATGatewayOutput struct {
-	Zone         string `json:"zone"`
 	ID           string `json:"id"`
 	AllocationID string `json:"allocationID,omitempty"`
 	PublicIP     string `json:"publicIP,omitempty"`
@@ -68,13 +79,12 @@ type NATGatewayOutput struct {
 
 // EndpointOutput describes a VPC endpoint.
 type EndpointOutput struct {
-	Name string `json:"name"`
-	ID   string `json:"id"`
+	ID string `json:"id"`
 }
 
 // Outputs reads a network's IDs and addresses from a status. It leaves out what has no ID yet.
 func Outputs(status scope.Status) Output {
-	var out Output
+	out := Output{Subnets: map[string]SubnetOutput{}, NATGateways: map[string]NATGatewayOutput{}, Endpoints: map[string]EndpointOutput{}}
 	tables := map[string]string{}
 	for _, r := range status.Resources {
 		if r.ID == "" {
@@ -84,10 +94,10 @@ func Outputs(status scope.Status) Output {
 		case kind.VPC:
 			out.VPCID, out.CIDRs = r.ID, strings.FieldsFunc(r.Attributes[attrCIDRs], func(c rune) bool { return c == ',' })
 		case kind.Subnet:
-			out.Subnets = append(out.Subnets, SubnetOutput{
-				Name: r.Name, ID: r.ID, Tier: Tier(r.Attributes[attrTier]), Zone: r.Attributes[engine.AttrZone],
+			out.Subnets[r.Name] = SubnetOutput{
+				ID: r.ID, Tier: Tier(r.Attributes[attrTier]), Zone: r.Attributes[engine.AttrZone],
 				CIDR: r.Attributes[attrCIDR], IPv6CIDR: r.Attributes[attrIPv6CIDR],
-			})
+			}
 		case kind.RouteTable:
 			tables[r.Name] = r.ID
 		case kind.InternetGateway:
@@ -95,15 +105,14 @@ func Outputs(status scope.Status) Output {
 		case kind.EgressOnlyGateway:
 			out.EgressOnlyGatewayID = r.ID
 		case kind.NATGateway:
-			out.NATGateways = append(out.NATGateways, NATGatewayOutput{
-				Zone: r.Name, ID: r.ID, AllocationID: r.Attributes[attrAllocation], PublicIP: r.Attributes[attrPublicIP],
-			})
+			out.NATGateways[r.Name] = NATGatewayOutput{ID: r.ID, AllocationID: r.Attributes[attrAllocation], PublicIP: r.Attributes[attrPublicIP]}
 		case kind.Endpoint:
-			out.Endpoints = append(out.Endpoints, EndpointOutput{Name: r.Name, ID: r.ID})
+			out.Endpoints[r.Name] = EndpointOutput{ID: r.ID}
 		}
 	}
-	for i := range out.Subnets {
-		out.Subnets[i].RouteTableID = tables[out.Subnets[i].Name]
+	for name, subnet := range out.Subnets {
+		subnet.RouteTableID = tables[name]
+		out.Subnets[name] = subnet
 	}
 	return out
 }

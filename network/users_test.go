@@ -32,9 +32,9 @@ func TestUsersSubnetsAreDescribedAndNeverWritten(t *testing.T) {
 			out := a.settle(spec)
 			assert.Equal(t, *unchanged, spec)
 			require.Len(t, out.Subnets, 2)
-			assert.Less(t, out.Subnets[0].Name, out.Subnets[1].Name)
-			assert.Equal(t, network.Public, subnet(out, subnet(users, "public-1").ID).Tier)
-			assert.Equal(t, network.Private, subnet(out, subnet(users, "private-1").ID).Tier)
+			assert.Equal(t, users.SubnetIDs(network.Private), out.SubnetIDs(network.Private))
+			assert.Equal(t, network.Public, out.Subnets[users.Subnets["public-1"].ID].Tier)
+			assert.Equal(t, network.Private, out.Subnets[users.Subnets["private-1"].ID].Tier)
 			assert.Zero(t, a.calls("DescribeAddresses"))
 			a.delete()
 			assert.Empty(t, a.Writes())
@@ -53,7 +53,7 @@ func discoverable(users network.Output, cluster string) network.Spec {
 func TestDiscoveryTagsAreUndoneSoThatSixtyClustersFit(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
 		users := a.usersNetwork(zones(1))
-		id := subnet(users, "public-1").ID
+		id := users.Subnets["public-1"].ID
 		a.tag(id, "billing", "net")
 		want := a.tagsOf(id)
 		want["kubernetes.io/role/elb"] = "1"
@@ -72,7 +72,7 @@ func TestDiscoveryTagsAreUndoneSoThatSixtyClustersFit(t *testing.T) {
 func TestDiscoveryTagsFollowTheSpec(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
 		users := a.usersNetwork(zones(1))
-		id := subnet(users, "public-1").ID
+		id := users.Subnets["public-1"].ID
 
 		a.Inject(awstest.Fault{Action: "CreateTags", Effect: awstest.Effect{Code: "TagLimitExceeded"}})
 		_, err := a.pass(discoverable(users, "old"))()
@@ -101,10 +101,10 @@ func TestPrivateSubnetsBehindATransitGatewayNeedNoGateways(t *testing.T) {
 			Private: network.TierSettings{Routes: []network.Route{{Destination: "0.0.0.0/0", Target: transit}}},
 		})
 		assert.Empty(t, a.Resources(awstest.KindInternetGateway, awstest.KindNATGateway, awstest.KindAddress))
-		assert.Equal(t, map[string]string{"0.0.0.0/0": transit}, a.routes(out.Subnets[0].RouteTableID))
+		assert.Equal(t, map[string]string{"0.0.0.0/0": transit}, a.routes(out.Subnets["nodes"].RouteTableID))
 
 		a.scope = scope.NewMemory(scope.Owner{Name: "guest"})
-		assert.Equal(t, network.Private, a.settle(byID(out, "nodes")).Subnets[0].Tier)
+		assert.Equal(t, network.Private, a.settle(byID(out, "nodes")).Subnets[out.Subnets["nodes"].ID].Tier)
 	})
 }
 
@@ -115,8 +115,8 @@ func TestSubnetsSharedByAnotherAccountNeedNoTagsOrWrites(t *testing.T) {
 		}})
 		require.NoError(t, err)
 		out := a.settle(network.Spec{VPC: network.VPC{ID: vpc}, Subnets: []network.Subnet{{Name: "front", ID: ids[0]}, {Name: "back", ID: ids[1]}}})
-		assert.Equal(t, network.SubnetOutput{Name: "front", ID: ids[0], Tier: network.Public, Zone: "us-east-1a", CIDR: "10.8.0.0/24"}, subnet(out, "front"))
-		assert.Equal(t, network.Isolated, subnet(out, "back").Tier)
+		assert.Equal(t, network.SubnetOutput{ID: ids[0], Tier: network.Public, Zone: "us-east-1a", CIDR: "10.8.0.0/24"}, out.Subnets["front"])
+		assert.Equal(t, network.Isolated, out.Subnets["back"].Tier)
 		a.delete()
 		assert.Empty(t, a.Writes())
 	})
@@ -130,13 +130,13 @@ func TestOwnSubnetsInTheUsersVPC(t *testing.T) {
 				before := a.Resources()
 				spec := network.Spec{VPC: network.VPC{ID: users.VPCID, CIDR: "10.0.128.0/17"}, ZoneCount: 2}
 				if usersNAT {
-					spec.NAT.GatewayID = users.NATGateways[0].ID
+					spec.NAT.GatewayID = users.NATGateways["us-east-1a"].ID
 				}
 				a.AllowOnly(engine.ComponentOf(a.service).Actions(spec)...)
 				for range 2 { // The second time, nothing of the first is in the way.
 					out := a.settle(spec)
-					assert.Equal(t, users.InternetGatewayID, a.routes(subnet(out, "public-2").RouteTableID)["0.0.0.0/0"])
-					assert.Equal(t, usersNAT, a.routes(subnet(out, "private-2").RouteTableID)["0.0.0.0/0"] == users.NATGateways[0].ID)
+					assert.Equal(t, users.InternetGatewayID, a.routes(out.Subnets["public-2"].RouteTableID)["0.0.0.0/0"])
+					assert.Equal(t, usersNAT, a.routes(out.Subnets["private-2"].RouteTableID)["0.0.0.0/0"] == users.NATGateways["us-east-1a"].ID)
 					a.restart()
 					a.delete()
 					assert.Equal(t, before, a.Resources())
@@ -160,6 +160,6 @@ func TestOnlyAnAssociatedIPv6RangeIsUsed(t *testing.T) {
 		must(a.console.AssociateVpcCidrBlock(a.ctx, &ec2.AssociateVpcCidrBlockInput{VpcId: vpc.VpcId, AmazonProvidedIpv6CidrBlock: aws.Bool(true)}))
 		out := a.settle(spec)
 		require.Len(t, out.CIDRs, 2)
-		assert.Equal(t, out.CIDRs[1][:len(out.CIDRs[1])-len("00::/56")], out.Subnets[0].IPv6CIDR[:len(out.CIDRs[1])-len("00::/56")])
+		assert.Equal(t, out.CIDRs[1][:len(out.CIDRs[1])-len("00::/56")], out.Subnets["data"].IPv6CIDR[:len(out.CIDRs[1])-len("00::/56")])
 	})
 }

@@ -40,10 +40,10 @@ func TestNetworkLifecycle(t *testing.T) {
 	assert.Len(t, host.NATGateways, 1)
 
 	guest := network.Spec{
-		VPC: network.VPC{ID: host.VPCID}, Subnets: []network.Subnet{{ID: host.Subnets[len(host.Subnets)-1].ID}},
+		VPC: network.VPC{ID: host.VPCID}, Subnets: []network.Subnet{{ID: host.Subnets["public-2"].ID}},
 		Discovery: network.Discovery{Enabled: true, Tags: map[string]string{"kubernetes.io/cluster/guest": "shared"}},
 	}
-	assert.Equal(t, network.Public, network.Outputs(passtest.Settle(t, pass("guest", guest)).Status).Subnets[0].Tier)
+	assert.Len(t, network.Outputs(passtest.Settle(t, pass("guest", guest)).Status).SubnetIDs(network.Public), 1)
 	mototest.TakeWrites(t)
 	remove("guest")
 	assert.Equal(t, []string{"DeleteTags"}, mototest.TakeWrites(t))
