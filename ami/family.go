@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/check"
 )
 
@@ -124,7 +125,7 @@ func (s Selector) locate(region, architecture string) (source, error) {
 	if architecture != x86 && (architecture != arm || x86Only) {
 		return source{}, check.Invalid("family", "%s is not published for %s, the instance type's architecture", s.Family, architecture)
 	}
-	partition := partitionOf(region)
+	partition := awsapi.Partition(region)
 	if !s.Family.searched() && (s.Family != Ubuntu || partition == "aws") {
 		return source{parameter: publicParameters + s.parameterPath(architecture)}, nil
 	}
@@ -197,16 +198,4 @@ func publisher(family Family, partition string) string {
 		return "819546954734"
 	}
 	return ""
-}
-
-func partitionOf(region string) string {
-	for prefix, partition := range map[string]string{
-		"us-gov-": "aws-us-gov", "cn-": "aws-cn", "eusc-": "aws-eusc",
-		"us-iso-": "aws-iso", "us-isob-": "aws-iso-b", "eu-isoe-": "aws-iso-e", "us-isof-": "aws-iso-f",
-	} {
-		if strings.HasPrefix(region, prefix) {
-			return partition
-		}
-	}
-	return "aws"
 }

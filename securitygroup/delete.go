@@ -80,7 +80,15 @@ func remove(d *engine.Draft, groups []ObservedGroup, action func(ObservedGroup) 
 		}
 	}
 	for _, g := range groups {
-		d.Remove(kind.SecurityGroup, g.Name, g.ID, []string{g.VPC}, action(g))
+		frees := []string{g.VPC}
+		for _, dir := range directions() {
+			for _, grant := range g.grants(dir) {
+				if grant.Group != "" && !going[grant.Group] {
+					frees = append(frees, grant.Group) // Another component may be deleting it.
+				}
+			}
+		}
+		d.Remove(kind.SecurityGroup, g.Name, g.ID, frees, action(g))
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
-	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -26,6 +25,7 @@ type Draft struct {
 	prior      map[recordKey]scope.Resource
 	records    map[recordKey]scope.Resource
 	accounted  map[recordKey]bool
+	failed     map[recordKey]bool
 	references references
 
 	steps    []Step
@@ -51,7 +51,7 @@ func newDraft(basis plan.Basis, job Job) *Draft {
 		Owner: basis.Owner.Canonical(), Identity: tags.Identify(basis.Owner),
 		Region: basis.Region, Now: basis.Now, Window: windowOrDefault(basis.Window),
 		job: job, prior: indexRecords(basis.Status),
-		records: map[recordKey]scope.Resource{}, accounted: map[recordKey]bool{}, references: references{},
+		records: map[recordKey]scope.Resource{}, accounted: map[recordKey]bool{}, failed: map[recordKey]bool{}, references: references{},
 	}
 	d.Learn(basis.References)
 	return d
@@ -103,18 +103,22 @@ func (d *Draft) Warn(kind, name, format string, args ...any) {
 // Fail reports a fault of one resource. The rest of the plan is still carried out.
 func (d *Draft) Fail(kind, name string, err error) {
 	d.failures = append(d.failures, about(kind, name, err))
+	d.failed[recordKey{kind, name}] = true
 }
+
+// Failed reports whether [Draft.Fail] was called for a resource.
+func (d *Draft) Failed(kind, name string) bool { return d.failed[recordKey{kind, name}] }
 
 // Refuse reports a fault that stops the whole pass before any write or save.
 func (d *Draft) Refuse(err error) { d.refusals = append(d.refusals, err) }
 
-// Within runs the decision for a nested spec, and puts field before the paths in its faults.
-func (d *Draft) Within(field string, decide func()) {
+// Within runs the decision for a nested spec, and has respell correct the paths in its faults.
+func (d *Draft) Within(respell func(error) error, decide func()) {
 	failures, refusals := len(d.failures), len(d.refusals)
 	decide()
 	for _, added := range [][]error{d.failures[failures:], d.refusals[refusals:]} {
 		for i, err := range added {
-			added[i] = check.Under(field, err)
+			added[i] = respell(err)
 		}
 	}
 }

@@ -195,7 +195,7 @@ func TestADeleteWaitsForAllThatFreesItsID(t *testing.T) {
 func TestAFaultLetsTheRestGoOnAndARefusalDoesNot(t *testing.T) {
 	bubble(t, func(r *rig) {
 		result, err := r.run(deciding(func(d *engine.Draft) {
-			d.Within("network", func() { d.Fail("vpc", "a", check.Invalid("cidr", "cannot change")) })
+			d.Within(func(err error) error { return check.Under("network", err) }, func() { d.Fail("vpc", "a", check.Invalid("cidr", "cannot change")) })
 			d.Unlisted("vpc", "old", "vpc-0")
 			d.Warn("vpc", "b", "is %s", "odd")
 			d.Add(update("b", fail(nil)))
@@ -209,7 +209,7 @@ func TestAFaultLetsTheRestGoOnAndARefusalDoesNot(t *testing.T) {
 		result, err = r.run(deciding(func(d *engine.Draft) {
 			d.Record("vpc", "a", "vpc-1", nil)
 			d.Add(update("b", r.never))
-			d.Within("network", func() { d.Refuse(check.Invalid("zones", "are too many")) })
+			d.Within(func(err error) error { return check.Under("network", err) }, func() { d.Refuse(check.Invalid("zones", "are too many")) })
 		}))
 		assert.EqualError(r, err, "network.zones: are too many")
 		assert.Zero(r, result)

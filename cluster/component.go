@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	"github.com/awsinfra/awsinfra/instance"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/leftovers"
+	"github.com/awsinfra/awsinfra/loadbalancer"
+	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+	"github.com/awsinfra/awsinfra/securitygroup"
+)
+
+// Observed is what [Diff] knows of AWS. Of the bases inside its parts, only the references count.
+type Observed struct {
+	plan.Basis
+	Network        network.Observed
+	SecurityGroups securitygroup.Observed
+	LoadBalancers  loadbalancer.Observed
+	Machines       instance.Observed
+}
+
+// The components of the four packages. They have no state.
+var (
+	networks  = engine.ComponentOf(network.Service{})
+	groups    = engine.ComponentOf(securitygroup.Service{})
+	balancers = engine.ComponentOf(loadbalancer.Service{})
+	machines  = engine.ComponentOf(instance.Service{})
+)
+
+// component runs the four components on one draft.
+type component struct{ DeleteOptions }
+
+func (component) Kinds() []string {
+	return slices.Concat(networks.Kinds(), groups.Kinds(), balancers.Kinds(), machines.Kinds())
+}
+
+func (component) Basis(observed Observed) plan.Basis { return observed.Basis }
+
+func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Observed, error) {
+	o, p := Observed{Basis: r.Basis}, spec.parts()
+	// Targets are read where the cluster has, or may have had, machines of its own.
+	var served []string
+	if len(spec.Machines) > 0 || spec.Prune {
+		for _, lb := range spec.LoadBalancers {
+			served = append(served, lb.Name)
+		}
+	}
+	err := flight.All(
+		func() (err error) { o.Network, err = networks.Observe(ctx, r, p.network); return err },
+		func() (err error) { o.SecurityGroups, err = groups.Observe(ctx, r, p.groups); return err },
+		func() (err error) {
+			o.LoadBalancers, err = balancers.ObserveWithTargets(ctx, r, p.balancers, served)
+			return err
+		},
+		func() (err error) { o.Machines, err = machines.Observe(ctx, r, p.machines); return err },
+	)
+	return o, err
+}
+
+func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
+	d.Learn(slices.Concat(o.Network.References, o.SecurityGroups.References, o.LoadBalancers.References, o.Machines.References))
+	o.Network.Basis, o.SecurityGroups.Basis, o.LoadBalancers.Basis, o.Machines.Basis = o.Basis, o.Basis, o.Basis, o.Basis
+	p := spec.parts()
+
+	if d.Within(inNetwork, func() { networks.Diff(d, p.network, o.Network) }); d.Refused() {
+		return
+	}
+	if p.place(d, spec, networks.Tiers(d, p.network, o.Network), o.Machines); d.Refused() {
+		return
+	}
+	d.Within(inGroups, func() { groups.Diff(d, p.groups, o.SecurityGroups) })
+	balancers.Diff(d, p.balancers, o.LoadBalancers)
+	d.Within(inMachines, func() { machines.Diff(d, p.machines, o.Machines) })
+	for _, lb := range spec.LoadBalancers {
+		if join, leave := membership(d, spec, lb.Name, o.Machines); len(join)+len(leave) > 0 && !d.Refused() {
+			balancers.DiffTargets(d, p.balancers, o.LoadBalancers, lb.Name, join, leave)
+		}
+	}
+}
+
+// membership says which of the cluster's own machines a balancer should serve,
+// and which it should not. An unlisted machine is left as it is until it is pruned.
+func membership(d *engine.Draft, spec Spec, balancer string, o instance.Observed) (join, leave []plan.Reference) {
+	state := make(map[string]instance.State, len(o.Instances))
+	for i := range o.Instances {
+		state[o.Instances[i].ID] = o.Instances[i].State
+	}
+	listed := make(map[string]bool, len(spec.Machines))
+	for i := range spec.Machines {
+		m := &spec.Machines[i]
+		ref := d.Resolve(kind.Instance, scope.Ref{Name: m.Name})
+		listed[ref.ID] = true
+		switch s := state[ref.ID]; {
+		case s.Gone(), s == instance.Stopping, s == instance.Stopped, d.Failed(kind.Instance, m.Name):
+			// It has been reported, and waiting for it to run would never end.
+		case slices.Contains(m.LoadBalancers, balancer):
+			join = append(join, ref)
+		case ref.ID != "":
+			leave = append(leave, ref)
+		}
+	}
+	for i := range o.Instances {
+		if m := &o.Instances[i]; spec.Prune && !listed[m.ID] && !m.State.Gone() {
+			leave = append(leave, plan.Reference{Kind: kind.Instance, Name: m.Name, ID: m.ID, Incomplete: m.State != instance.Running})
+		}
+	}
+	return join, leave
+}
+
+func (c component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
+	surveys := []func(context.Context, *engine.Reader) (engine.Decision, error){
+		machines.Survey, balancers.Survey, leftovers.Of(c.KubernetesCluster).Survey, groups.Survey, networks.Survey,
+	}
+	decisions := make([]engine.Decision, len(surveys))
+	err := flight.Each(surveys, func(i int, survey func(context.Context, *engine.Reader) (engine.Decision, error)) (err error) {
+		decisions[i], err = survey(ctx, r)
+		return err
+	})
+	return func(d *engine.Draft) {
+		for _, decide := range decisions {
+			decide(d)
+		}
+	}, err
+}

@@ -1,0 +1,25 @@
+package cluster
+
+import (
+	"github.com/awsinfra/awsinfra/instance"
+	"github.com/awsinfra/awsinfra/loadbalancer"
+	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/scope"
+	"github.com/awsinfra/awsinfra/securitygroup"
+)
+
+// Output is what a status says of a cluster. Its maps are by logical name.
+type Output struct {
+	Network        network.Output                             `json:"network"`
+	SecurityGroups map[string]securitygroup.GroupOutput       `json:"securityGroups,omitempty"`
+	LoadBalancers  map[string]loadbalancer.LoadBalancerOutput `json:"loadBalancers,omitempty"`
+	Machines       map[string]instance.Details                `json:"machines,omitempty"`
+}
+
+// Outputs reads a cluster's IDs, addresses and DNS names from a status.
+func Outputs(status scope.Status) Output {
+	return Output{
+		Network: network.Outputs(status), SecurityGroups: securitygroup.Outputs(status).Groups,
+		LoadBalancers: loadbalancer.Outputs(status).LoadBalancers, Machines: instance.Outputs(status).Instances,
+	}
+}

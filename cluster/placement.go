@@ -1,0 +1,123 @@
+package cluster
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/instance"
+	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// placer turns tiers into subnets. It goes by the subnets that the spec wants,
+// not by those that reads show: a launch token holds in one zone only, so a
+// machine's zone must not depend on what happens to be visible.
+type placer struct {
+	*engine.Draft
+	tiers map[network.Tier][]scope.Ref
+	// covered has the zones of each balancer.
+	covered map[string][]string
+}
+
+// place replaces each tier in the parts by subnets of the network.
+func (p parts) place(d *engine.Draft, spec Spec, tiers map[network.Tier][]scope.Ref, o instance.Observed) {
+	pl := placer{Draft: d, tiers: tiers, covered: map[string][]string{}}
+	for i := range p.balancers.LoadBalancers {
+		lb := &p.balancers.LoadBalancers[i]
+		var subnets []scope.Ref
+		for _, ref := range lb.Subnets {
+			members, isTier := pl.members(ref)
+			if isTier && len(members) == 0 {
+				d.Refuse(check.Invalid(fmt.Sprintf("loadBalancers[%d].subnets", i), "the network has no %s subnet", ref.Name))
+			}
+			subnets = append(subnets, members...)
+		}
+		lb.Subnets = subnets
+		for _, ref := range subnets {
+			pl.covered[lb.Name] = append(pl.covered[lb.Name], d.Resolve(kind.Subnet, ref).Zone)
+		}
+	}
+	present := make(map[string]string, len(o.Instances))
+	for i := range o.Instances {
+		if m := &o.Instances[i]; !m.State.Gone() {
+			present[m.Name] = m.SubnetID
+		}
+	}
+	for i := range p.machines.Instances {
+		in := &p.machines.Instances[i]
+		in.Subnet = pl.subnetOf(i, &spec.Machines[i], in.Subnet, present[in.Name])
+	}
+}
+
+// members returns the subnets of the tier that ref names, or else ref alone.
+// Isolated subnets stand in for private ones where there are none.
+func (pl placer) members(ref scope.Ref) (members []scope.Ref, isTier bool) {
+	tier := network.Tier(ref.Name)
+	switch {
+	case tier != network.Public && tier != network.Private && tier != network.Isolated,
+		pl.Resolve(kind.Subnet, ref).Zone != "": // A subnet has that very name.
+		return []scope.Ref{ref}, false
+	case tier == network.Private && len(pl.tiers[tier]) == 0:
+		tier = network.Isolated
+	}
+	return pl.tiers[tier], true
+}
+
+func (pl placer) subnetOf(index int, m *Machine, ref scope.Ref, presentID string) scope.Ref {
+	members, isTier := pl.members(ref)
+	var candidates []plan.Reference
+	for _, member := range members {
+		if subnet := pl.Resolve(kind.Subnet, member); m.Zone == "" || subnet.Zone == "" || subnet.Zone == m.Zone {
+			candidates = append(candidates, subnet)
+		}
+	}
+	switch {
+	case len(candidates) == 0 && m.Zone != "":
+		pl.Refuse(check.Invalid(fmt.Sprintf("machines[%d].zone", index), "%q has no subnet in %q", ref, m.Zone))
+	case len(candidates) == 0:
+		pl.Refuse(check.Invalid(fmt.Sprintf("machines[%d].subnet", index), "the network has no %s subnet", ref.Name))
+	case isTier:
+		return scope.Ref{Name: pl.choose(m, candidates, presentID).Name}
+	}
+	return ref
+}
+
+func (pl placer) choose(m *Machine, candidates []plan.Reference, presentID string) plan.Reference {
+	var zones, served []string
+	for _, subnet := range candidates {
+		if subnet.ID != "" && subnet.ID == presentID {
+			return subnet
+		}
+		if slices.Contains(zones, subnet.Zone) {
+			continue
+		}
+		zones = append(zones, subnet.Zone)
+		if !slices.ContainsFunc(m.LoadBalancers, func(lb string) bool { return !slices.Contains(pl.covered[lb], subnet.Zone) }) {
+			served = append(served, subnet.Zone)
+		}
+	}
+	if len(served) > 0 {
+		zones = served
+	}
+	n := ordinal(m.Name)
+	candidates = slices.DeleteFunc(candidates, func(subnet plan.Reference) bool { return subnet.Zone != zones[n%len(zones)] })
+	return candidates[n/len(zones)%len(candidates)]
+}
+
+// ordinal is the number that ends a name, or else a hash of it. It decides
+// where a machine is launched, so it is a stored format.
+func ordinal(name string) int {
+	if n, err := strconv.ParseUint(name[len(strings.TrimRight(name, "0123456789")):], 10, 31); err == nil {
+		return int(n)
+	}
+	sum := naming.Sum(name)
+	return int(binary.BigEndian.Uint16(sum[:]))
+}

@@ -1,0 +1,162 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/instance"
+	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/clone"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/loadbalancer"
+	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/scope"
+	"github.com/awsinfra/awsinfra/securitygroup"
+)
+
+// Spec is the cluster wanted. Only Network is required.
+//
+// Wherever a balancer or a machine names a subnet, the names "public",
+// "private" and "isolated" stand for the network's subnets of that tier.
+type Spec struct {
+	Network        network.Spec          `json:"network"`
+	SecurityGroups []securitygroup.Group `json:"securityGroups,omitempty"`
+	// EmptyDefaultGroup revokes every rule of an owned VPC's default group.
+	EmptyDefaultGroup bool `json:"emptyDefaultGroup,omitempty"`
+	// LoadBalancers that name no subnets get the public ones, or the private ones if internal.
+	LoadBalancers []loadbalancer.LoadBalancer `json:"loadBalancers,omitempty"`
+	Machines      []Machine                   `json:"machines,omitempty"`
+	// Tags go on everything that is created. A group that has a key under
+	// "kubernetes.io/cluster/" of its own keeps it from the other groups, since
+	// Kubernetes refuses a node with two such groups.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Prune deletes the owner's subnets, groups, balancers and machines that are
+	// not listed. Those of its other parts stay.
+	Prune bool `json:"prune,omitempty"`
+}
+
+// Machine is an instance of the cluster. Its subnet defaults to the tier
+// "private". Within a tier, the number that ends a name spreads machines over
+// the zones, so "worker-0" and "worker-1" are apart; other names are hashed. A
+// machine that exists stays where it is.
+type Machine struct {
+	instance.Instance `json:",inline"`
+	// Zone narrows a tier to one zone.
+	Zone string `json:"zone,omitempty"`
+	// LoadBalancers are the names of the spec's balancers that serve the machine.
+	// It is registered once it runs, and drained before a prune terminates it.
+	LoadBalancers []string `json:"loadBalancers,omitempty"`
+}
+
+// DeepCopy returns a copy that shares no memory with the spec.
+func (s *Spec) DeepCopy() *Spec { return clone.Of(s) }
+
+// DeepCopyInto copies the spec into out, sharing no memory with it.
+func (s *Spec) DeepCopyInto(out *Spec) { *out = *s.DeepCopy() }
+
+// DeepCopy returns a copy that shares no memory with the machine.
+func (m *Machine) DeepCopy() *Machine { return clone.Of(m) }
+
+// DeepCopyInto copies the machine into out, sharing no memory with it.
+func (m *Machine) DeepCopyInto(out *Machine) { *out = *m.DeepCopy() }
+
+// Validate returns every fault that shows without asking AWS, each under its field's path.
+func (s Spec) Validate() error {
+	root := check.Root()
+	if tags.Validate(root.Field("tags"), s.Tags); root.Err() != nil {
+		s.Tags = nil // Or each part would report them again.
+	}
+	p := s.parts()
+	root.Add(inNetwork(p.network.Validate()))
+	if s.Network.VPC.ID != "" {
+		p.groups.VPC.ID = "vpc-0" // The network has checked the real one.
+	}
+	if len(s.SecurityGroups) > 0 || s.EmptyDefaultGroup {
+		root.Add(inGroups(p.groups.Validate()))
+	}
+	if len(s.LoadBalancers) > 0 {
+		root.Add(p.balancers.Validate())
+	}
+	if len(s.Machines) > 0 {
+		root.Add(inMachines(p.machines.Validate()))
+	}
+	for i := range s.Machines {
+		for j, name := range s.Machines[i].LoadBalancers {
+			if !slices.ContainsFunc(s.LoadBalancers, func(lb loadbalancer.LoadBalancer) bool { return lb.Name == name }) {
+				root.Field("machines").Index(i).Field("loadBalancers").Index(j).Errorf("the spec has no load balancer %q", name)
+			}
+		}
+	}
+	return root.Err()
+}
+
+// parts are the specs of the four packages. Their lists are copies, and their subnets may still be tiers.
+type parts struct {
+	network   network.Spec
+	groups    securitygroup.Spec
+	balancers loadbalancer.Spec
+	machines  instance.Spec
+}
+
+func (s Spec) parts() parts {
+	p := parts{
+		network: s.Network,
+		groups: securitygroup.Spec{
+			VPC: scope.Ref{ID: s.Network.VPC.ID}, Groups: s.SecurityGroups, EmptyDefaultGroup: s.EmptyDefaultGroup,
+			Tags: s.tagsOfGroups(), Prune: s.Prune,
+		},
+		balancers: loadbalancer.Spec{LoadBalancers: slices.Clone(s.LoadBalancers), Tags: s.Tags, Prune: s.Prune},
+		machines:  instance.Spec{Instances: make([]instance.Instance, len(s.Machines)), Tags: s.Tags, Prune: s.Prune},
+	}
+	p.network.Tags, p.network.Prune = tags.Merge(s.Tags, s.Network.Tags), s.Prune || s.Network.Prune
+	for i := range p.balancers.LoadBalancers {
+		if lb := &p.balancers.LoadBalancers[i]; len(lb.Subnets) == 0 {
+			lb.Subnets = []scope.Ref{tierRef(network.Public)}
+			if lb.Scheme == loadbalancer.Internal {
+				lb.Subnets[0] = tierRef(network.Private)
+			}
+		}
+	}
+	for i := range s.Machines {
+		in := &p.machines.Instances[i]
+		*in = s.Machines[i].Instance
+		in.Subnet = cmp.Or(in.Subnet, tierRef(network.Private))
+	}
+	return p
+}
+
+func tierRef(tier network.Tier) scope.Ref { return scope.Ref{Name: string(tier)} }
+
+func (s Spec) tagsOfGroups() map[string]string {
+	inherited := maps.Clone(s.Tags)
+	for _, group := range s.SecurityGroups {
+		for key := range group.Tags {
+			if strings.HasPrefix(key, clusterTagPrefix) {
+				delete(inherited, key)
+			}
+		}
+	}
+	return inherited
+}
+
+// These respell the paths in a package's errors as a [Spec] has them.
+
+func inNetwork(err error) error  { return check.Under("network", err) }
+func inMachines(err error) error { return renamed(err, "instances", "machines") }
+
+func inGroups(err error) error { return renamed(err, "groups", "securityGroups") }
+
+func renamed(err error, from, to string) error {
+	var all []error
+	for _, e := range awserrors.Split(err) {
+		if rest, ok := strings.CutPrefix(e.Field, from); ok {
+			e.Field = to + rest
+		}
+		all = append(all, e)
+	}
+	return errors.Join(all...)
+}

@@ -1,0 +1,138 @@
+package leftovers
+
+import (
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/kind"
+)
+
+func (c Of) balancers(ctx context.Context, r *engine.Reader, vpcIDs []string) ([]leftover, error) {
+	pages := elbv2.NewDescribeLoadBalancersPaginator(r.ELBV2, &elbv2.DescribeLoadBalancersInput{})
+	all, err := awsapi.Collect(ctx, pages, func(page *elbv2.DescribeLoadBalancersOutput) []types.LoadBalancer { return page.LoadBalancers })
+	if err != nil {
+		return nil, err
+	}
+	var found []leftover
+	for _, lb := range all {
+		arn, vpcID := aws.ToString(lb.LoadBalancerArn), aws.ToString(lb.VpcId)
+		if !slices.Contains(vpcIDs, vpcID) {
+			continue
+		}
+		frees := append([]string{vpcID, engine.PublicAddresses(vpcID)}, lb.SecurityGroups...)
+		for _, zone := range lb.AvailabilityZones {
+			frees = append(frees, aws.ToString(zone.SubnetId))
+		}
+		found = append(found, leftover{
+			kind: kind.LoadBalancer, name: aws.ToString(lb.LoadBalancerName), id: arn, frees: frees,
+			remove: func(ctx context.Context, run *engine.Run) error {
+				_, err := run.ELBV2.DeleteLoadBalancer(ctx, &elbv2.DeleteLoadBalancerInput{LoadBalancerArn: &arn})
+				return err
+			},
+		})
+	}
+	return c.marked(ctx, r, found, v2Tags)
+}
+
+func (c Of) classicBalancers(ctx context.Context, r *engine.Reader, vpcIDs []string) ([]leftover, error) {
+	pages := elb.NewDescribeLoadBalancersPaginator(r.ELB, &elb.DescribeLoadBalancersInput{})
+	all, err := awsapi.Collect(ctx, pages, func(page *elb.DescribeLoadBalancersOutput) []elbtypes.LoadBalancerDescription {
+		return page.LoadBalancerDescriptions
+	})
+	if err != nil {
+		return nil, err
+	}
+	var found []leftover
+	for _, lb := range all {
+		if name, vpcID := aws.ToString(lb.LoadBalancerName), aws.ToString(lb.VPCId); slices.Contains(vpcIDs, vpcID) {
+			found = append(found, leftover{
+				kind: kind.LoadBalancer, name: name, id: name,
+				frees: slices.Concat([]string{vpcID, engine.PublicAddresses(vpcID)}, lb.Subnets, lb.SecurityGroups),
+				remove: func(ctx context.Context, run *engine.Run) error {
+					_, err := run.ELB.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerName: &name})
+					return err
+				},
+			})
+		}
+	}
+	return c.marked(ctx, r, found, classicTags)
+}
+
+// targetGroups holds the VPC for each, since a group is found by its VPC and AWS would let that go first.
+func (c Of) targetGroups(ctx context.Context, r *engine.Reader, vpcIDs []string) ([]leftover, error) {
+	pages := elbv2.NewDescribeTargetGroupsPaginator(r.ELBV2, &elbv2.DescribeTargetGroupsInput{})
+	all, err := awsapi.Collect(ctx, pages, func(page *elbv2.DescribeTargetGroupsOutput) []types.TargetGroup { return page.TargetGroups })
+	if err != nil {
+		return nil, err
+	}
+	var found []leftover
+	for _, group := range all {
+		if arn, vpcID := aws.ToString(group.TargetGroupArn), aws.ToString(group.VpcId); slices.Contains(vpcIDs, vpcID) {
+			found = append(found, leftover{
+				kind: kind.TargetGroup, name: aws.ToString(group.TargetGroupName), id: arn, frees: []string{vpcID},
+				remove: func(ctx context.Context, run *engine.Run) error {
+					_, err := run.ELBV2.DeleteTargetGroup(ctx, &elbv2.DeleteTargetGroupInput{TargetGroupArn: &arn})
+					if awsapi.HasCode(err, "ResourceInUse") && !run.Stalled() {
+						return engine.Wait("is still in use by a load balancer")
+					}
+					return err
+				},
+			})
+		}
+	}
+	return c.marked(ctx, r, found, v2Tags)
+}
+
+// marked keeps the candidates whose tags say that the cluster made them. It
+// asks for each alone, since one that has just gone would fail a batch.
+func (c Of) marked(
+	ctx context.Context, r *engine.Reader, candidates []leftover, tagsOf func(context.Context, *engine.Reader, string) (map[string]string, error),
+) ([]leftover, error) {
+	err := flight.Each(candidates, func(i int, candidate leftover) error {
+		if candidate.id == "" {
+			return nil
+		}
+		all, err := tagsOf(ctx, r, candidate.id)
+		if !c.made(all) {
+			candidates[i].id = ""
+		}
+		if awsapi.NotFound(err) {
+			return nil
+		}
+		return err
+	})
+	return slices.DeleteFunc(candidates, func(l leftover) bool { return l.id == "" }), err
+}
+
+func v2Tags(ctx context.Context, r *engine.Reader, arn string) (map[string]string, error) {
+	out, err := r.ELBV2.DescribeTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: []string{arn}})
+	if err != nil || len(out.TagDescriptions) == 0 {
+		return nil, err
+	}
+	all := map[string]string{}
+	for _, tag := range out.TagDescriptions[0].Tags {
+		all[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return all, nil
+}
+
+func classicTags(ctx context.Context, r *engine.Reader, name string) (map[string]string, error) {
+	out, err := r.ELB.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: []string{name}})
+	if err != nil || len(out.TagDescriptions) == 0 {
+		return nil, err
+	}
+	all := map[string]string{}
+	for _, tag := range out.TagDescriptions[0].Tags {
+		all[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return all, nil
+}

@@ -1,0 +1,177 @@
+// Package leftovers deletes what a Kubernetes cluster's own controllers made in
+// the owner's VPC, and would otherwise keep that VPC from being deleted.
+package leftovers
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/blockers"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/inventory"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// Of is the name of the Kubernetes cluster. An empty one has no leftovers.
+type Of string
+
+// Marks are the tags, any one of which marks a resource as the cluster's own.
+// The cloud controller sets the first, and the AWS Load Balancer Controller the second.
+func (c Of) Marks() map[string]string {
+	return map[string]string{"kubernetes.io/cluster/" + string(c): "owned", "elbv2.k8s.aws/cluster": string(c)}
+}
+
+// made leaves out what any owner of this library has, which may carry the marks too.
+func (c Of) made(all map[string]string) bool {
+	for key, value := range c.Marks() {
+		if all[key] == value {
+			return all[tags.OwnerKey] == ""
+		}
+	}
+	return false
+}
+
+// Actions lists the IAM actions that read, that delete what has a mark, and that delete interfaces.
+func Actions() (reads, marked, interfaces []string) {
+	const elb = "elasticloadbalancing:"
+	reads = []string{
+		"ec2:DescribeNetworkInterfaces", "ec2:DescribeSecurityGroups",
+		elb + "DescribeLoadBalancers", elb + "DescribeTags", elb + "DescribeTargetGroups",
+	}
+	marked = []string{
+		"ec2:DeleteSecurityGroup", "ec2:RevokeSecurityGroupEgress", "ec2:RevokeSecurityGroupIngress",
+		elb + "DeleteLoadBalancer", elb + "DeleteTargetGroup",
+	}
+	return reads, marked, []string{"ec2:DeleteNetworkInterface"}
+}
+
+// Survey finds the leftovers in the owner's VPCs.
+func (c Of) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
+	var vpcIDs []string
+	if c != "" {
+		vpcs, err := inventory.VPCs(r).Selected(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		for _, vpc := range vpcs {
+			vpcIDs = append(vpcIDs, vpc.ID)
+		}
+	}
+	finders := []finder{c.balancers, c.classicBalancers, c.targetGroups, c.groups, c.interfaces}
+	if len(vpcIDs) == 0 {
+		finders = nil
+	}
+	found := make([][]leftover, len(finders))
+	err := flight.Each(finders, func(i int, find finder) (err error) {
+		found[i], err = find(ctx, r, vpcIDs)
+		return err
+	})
+	all := slices.DeleteFunc(slices.Concat(found...), func(l leftover) bool { return l.id == "" || r.Deleted(l.id) })
+	slices.SortFunc(all, func(a, b leftover) int { return strings.Compare(a.id, b.id) })
+	return func(d *engine.Draft) {
+		for _, l := range all {
+			if l.first != nil {
+				d.Add(*l.first)
+			}
+			d.Remove(l.kind, l.name, l.id, l.frees, l.remove)
+		}
+	}, err
+}
+
+type finder func(ctx context.Context, r *engine.Reader, vpcIDs []string) ([]leftover, error)
+
+type leftover struct {
+	kind, name, id string
+	frees          []string
+	// first, if set, must be done before others can go.
+	first  *engine.Step
+	remove engine.Action
+}
+
+func (c Of) groups(ctx context.Context, r *engine.Reader, vpcIDs []string) ([]leftover, error) {
+	items, err := inventory.Groups(r).Matching(ctx, r, "vpc-id", vpcIDs...)
+	var found []leftover
+	for _, item := range items {
+		name, vpcID := aws.ToString(item.AWS.GroupName), aws.ToString(item.AWS.VpcId)
+		if !c.made(item.Tags) || !slices.Contains(vpcIDs, vpcID) || name == "default" {
+			continue
+		}
+		found = append(found, leftover{
+			kind: kind.SecurityGroup, name: name, id: item.ID, frees: []string{vpcID}, first: revokeReferences(name, item.ID, item.AWS),
+			remove: func(ctx context.Context, run *engine.Run) error {
+				_, err := run.EC2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &item.ID})
+				return blockers.OfGroup(ctx, run, item.ID, err)
+			},
+		})
+	}
+	return found, err
+}
+
+// revokeReferences returns the step, if one is needed, that revokes the rules
+// by which a group refers to others. Those may form cycles.
+func revokeReferences(name, id string, group types.SecurityGroup) *engine.Step {
+	var peers []string
+	references := func(permissions []types.IpPermission) (kept []types.IpPermission) {
+		for _, p := range permissions {
+			for _, pair := range p.UserIdGroupPairs {
+				if peer := aws.ToString(pair.GroupId); peer != id {
+					peers = append(peers, peer)
+					kept = append(kept, types.IpPermission{
+						IpProtocol: p.IpProtocol, FromPort: p.FromPort, ToPort: p.ToPort, UserIdGroupPairs: []types.UserIdGroupPair{pair},
+					})
+				}
+			}
+		}
+		return kept
+	}
+	ingress, egress := references(group.IpPermissions), references(group.IpPermissionsEgress)
+	if len(peers) == 0 {
+		return nil
+	}
+	peers = slices.Compact(slices.Sorted(slices.Values(peers)))
+	return &engine.Step{
+		Change: plan.Change{Action: plan.Delete, Kind: kind.Rule, Name: name, ID: id, Fields: []plan.Field{{Name: "groups", From: strings.Join(peers, ", ")}}},
+		Frees:  append(peers, id),
+		Do: func(ctx context.Context, run *engine.Run) (err error) {
+			if len(ingress) > 0 {
+				_, err = run.EC2.RevokeSecurityGroupIngress(ctx, &ec2.RevokeSecurityGroupIngressInput{GroupId: &id, IpPermissions: ingress})
+			}
+			if len(egress) > 0 && err == nil {
+				_, err = run.EC2.RevokeSecurityGroupEgress(ctx, &ec2.RevokeSecurityGroupEgressInput{GroupId: &id, IpPermissions: egress})
+			}
+			return err
+		},
+	}
+}
+
+// interfaces finds the detached interfaces of the VPC CNI, which names the cluster on them only if it is told to.
+func (c Of) interfaces(ctx context.Context, r *engine.Reader, vpcIDs []string) ([]leftover, error) {
+	all, err := awsapi.Matching(ctx, r.Interfaces, "vpc-id", vpcIDs...)
+	var found []leftover
+	for _, eni := range all {
+		id, description, marks := aws.ToString(eni.NetworkInterfaceId), aws.ToString(eni.Description), tags.FromEC2(eni.TagSet)
+		cluster, named := marks["cluster.k8s.amazonaws.com/name"]
+		if eni.Status != types.NetworkInterfaceStatusAvailable || !slices.Contains(vpcIDs, aws.ToString(eni.VpcId)) || named && cluster != string(c) ||
+			!strings.HasPrefix(description, "aws-K8S-") && marks["node.k8s.amazonaws.com/instance_id"] == "" {
+			continue
+		}
+		frees := []string{aws.ToString(eni.SubnetId), aws.ToString(eni.VpcId)}
+		for _, group := range eni.Groups {
+			frees = append(frees, aws.ToString(group.GroupId))
+		}
+		found = append(found, leftover{kind: kind.Interface, name: description, id: id, frees: frees, remove: func(ctx context.Context, run *engine.Run) error {
+			_, err := run.EC2.DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: &id})
+			return err
+		}})
+	}
+	return found, err
+}
