@@ -53,7 +53,7 @@ func (rt *Runtime) Run(ctx context.Context, sc scope.Scope, job Job) (plan.Resul
 
 	d, planned, err := p.decide(ctx)
 	if d == nil {
-		return plan.Result{Status: p.loaded, RequeueAfter: requeueAfterFailure(err)}, err
+		return plan.Result{Status: p.knownStatus(), RequeueAfter: requeueAfterFailure(err)}, err
 	}
 	l := newLedger(sc, p.loaded, d.records)
 	l.stamp = p.reader.stampAccount
@@ -76,6 +76,24 @@ func (rt *Runtime) Run(ctx context.Context, sc scope.Scope, job Job) (plan.Resul
 	logr.FromContextOrDiscard(ctx).V(1).Info("Finished a pass", "owner", owner.String(),
 		"changes", len(t.result.Changes), "waits", len(t.result.Waits), "ready", t.result.Ready)
 	return t.result, err
+}
+
+// knownStatus is the status of a pass that wrote nothing: the loaded one, with
+// the recent creates that it lacks.
+func (p *pass) knownStatus() scope.Status {
+	if p.reader == nil {
+		return p.loaded
+	}
+	records, lacking := indexRecords(p.loaded), false
+	for key, record := range p.reader.records {
+		if record.ID != "" && records[key].ID != record.ID {
+			records[key], lacking = record, true
+		}
+	}
+	if !lacking {
+		return p.loaded
+	}
+	return statusOf(records)
 }
 
 func (p *pass) validate() error {
