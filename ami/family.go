@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -84,8 +85,14 @@ func (f Family) releases() (form *regexp.Regexp, example string) {
 }
 
 func (s Selector) validateFamily(p check.Path) {
-	check.OneOf(p.Field("family"), s.Family, EKSAL2023, EKSAL2023NVIDIA, EKSAL2023Neuron, EKSAL2, EKSAL2GPU,
-		Bottlerocket, BottlerocketNVIDIA, AL2023, Ubuntu, UbuntuEKS, Flatcar, ClusterAPI)
+	known := []Family{
+		EKSAL2023, EKSAL2023NVIDIA, EKSAL2023Neuron, EKSAL2, EKSAL2GPU,
+		Bottlerocket, BottlerocketNVIDIA, AL2023, Ubuntu, UbuntuEKS, Flatcar, ClusterAPI,
+	}
+	if s.Family != "" && !slices.Contains(known, s.Family) {
+		check.OneOf(p.Field("family"), s.Family, known...)
+		return // What else it needs cannot be told.
+	}
 
 	minor, patch := s.version()
 	number, _ := strconv.Atoi(strings.TrimPrefix(minor, "1.")) // Zero unless it is a 1.x.
