@@ -157,6 +157,8 @@ func (c *decision) sweep(prune bool) {
 		duplicate := m.UID == c.spec.UID || alive && m.UID == c.current.UID
 		switch {
 		case m == c.current, m.ID == c.id() && stateOf(c.record).Gone():
+		case duplicate && alive && c.maySucceedCurrent(m):
+			c.Hold(engine.Hold{Key: c.key(plan.Delete), ID: m.ID, Message: "is a duplicate unless " + c.current.ID + " has ended, which reads may not show yet"})
 		case m.State.Gone(), duplicate && alive, !duplicate && prune:
 			remove(c.Draft, m)
 		case duplicate:
@@ -165,6 +167,13 @@ func (c *decision) sweep(prune bool) {
 			c.Drift(kind.Instance, m.Name, m.ID, "was launched with another uid, so it is not in the spec; prune deletes it")
 		}
 	}
+}
+
+// maySucceedCurrent reports whether m may have been launched after the end of
+// the current instance, which only a stale read would then show alive.
+func (c *decision) maySucceedCurrent(m *Machine) bool {
+	return !m.State.Gone() && m.Token != c.current.Token && !m.LaunchTime.Before(c.current.LaunchTime) &&
+		c.Now.Before(m.LaunchTime.Add(c.Window))
 }
 
 // leaveUnlisted reports the instances of a name that the spec does not list, and keeps one's entry.
