@@ -1,0 +1,65 @@
+package instance_test
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/awsinfra/awsinfra/awstest"
+	"github.com/awsinfra/awsinfra/instance"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// The values in this file are stored in AWS, in statuses or in users' specs, so they never change.
+
+func TestTokenAndTagsArePinned(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		in := eksMachine("m")
+		in.UID, in.UserData, in.Subnet, in.SecurityGroups = "u1", "hello", scope.Ref{ID: w.ids["a"]}, nil
+		w.scope = newStore("m")
+		w.settle(in)
+		assert.Equal(t, map[string]string{
+			"Name": "demo-m", "awsinfra:owner": "default/demo", "awsinfra:part": "m", "awsinfra:name": "m",
+			"awsinfra:keys": "Gke5P", "awsinfra:uid": "u1", "awsinfra:launch": "LJ4gp.M7Cyx.2K",
+		}, w.only(awstest.KindInstance).Tags)
+		assert.Equal(t, instance.Token(ownerOf("m"), "m", "u1", w.vpc, 0), *w.launches()[0].ClientToken)
+	})
+	assert.Equal(t, "8ab743ff88c0aef7e91000ff781b8e9df7d67f4074126db05b4a317c112ab3fa", instance.Token(ownerOf("m"), "m", "u1", "vpc-1", 2))
+}
+
+func TestStatusEntriesArePinned(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		entry := func() scope.Resource { return w.status().Resources[1] }
+		in := machine("m")
+		in.UID, in.PrivateIP = "u1", "10.0.0.10"
+		w.sendUnanswered(in, awstest.Effect{LoseRequest: true})
+		assert.Equal(t, scope.Resource{Kind: "instance", Name: "m", PendingSince: time.Now().Unix(), Attributes: map[string]string{
+			"uid": "u1", "attempt": "0", "zone": "us-east-1a", "vpc": w.vpc, "subnet": w.ids["a"], "image": awstest.ImageAMD64, "selector": "UGkMg",
+		}}, entry())
+
+		id := w.settle(in)
+		assert.Equal(t, scope.Resource{Kind: "instance", Name: "m", ID: id, Attributes: map[string]string{
+			"uid": "u1", "state": "running", "zone": "us-east-1a", "vpc": w.vpc, "subnet": w.ids["a"], "image": awstest.ImageAMD64,
+			"privateIP": "10.0.0.10", "privateDNSName": "ip-10-0-0-10.ec2.internal",
+		}}, entry())
+	})
+}
+
+func TestDefaultsArePinned(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		text, err := json.Marshal(specOf(machine("m")))
+		require.NoError(t, err)
+		assert.JSONEq(t, `{"instances": [{"name": "m", "type": "t3.large", "image": {"id": "`+awstest.ImageAMD64+`"},
+			"subnet": {"name": "a"}, "securityGroups": [{"name": "node"}]}]}`, string(text))
+
+		w.settle(machine("m"))
+		assert.Subset(t, w.only(awstest.KindInstance).Config, map[string]string{
+			"metadataTokens": "required", "metadataEndpoint": "enabled", "metadataHopLimit": "1",
+			"metadataIPv6": "disabled", "metadataTags": "disabled", "public": "false",
+		})
+		assert.Subset(t, w.only(awstest.KindVolume).Config, map[string]string{"type": "gp3", "size": "8", "encrypted": "true", "deleteOnTermination": "true"})
+	})
+}
