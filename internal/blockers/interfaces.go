@@ -131,6 +131,7 @@ func classicBalancer(ctx context.Context, run *engine.Run, name string) ([]holde
 }
 
 func balancerHolder(run *engine.Run, id, name string) []holder {
-	leaving := run.Deleted(id) || run.Spanning && naming.Matcher(run.Basis.Owner)(name)
+	// A balancer that was just changed may have left a subnet, where its interface lingers.
+	leaving := run.WroteRecently(id) || run.Spanning && naming.Matcher(run.Basis.Owner)(name)
 	return []holder{{kind: kind.LoadBalancer, id: id, description: name, leaving: leaving}}
 }
