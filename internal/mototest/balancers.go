@@ -13,6 +13,7 @@ import (
 func balancerCorrections(bare *elbv2.Client) []correction {
 	// moto forgets the addresses that a balancer was given, by ARN and subnet.
 	addresses := map[[2]string]types.LoadBalancerAddress{}
+	matchers := map[string]*types.Matcher{} // By the target group's ARN.
 
 	return []correction{
 		// A repeated create makes a second balancer of the same name, and the
@@ -98,6 +99,17 @@ func balancerCorrections(bare *elbv2.Client) []correction {
 				return nil, err
 			}
 			return out, keepLiveBalancers(ctx, bare, out.TargetGroups)
+		}),
+		// A network balancer's group does not take new success codes.
+		after(func(_ context.Context, in *elbv2.ModifyTargetGroupInput, _ *elbv2.ModifyTargetGroupOutput) error {
+			matchers[*in.TargetGroupArn] = cmp.Or(in.Matcher, matchers[*in.TargetGroupArn])
+			return nil
+		}),
+		after(func(_ context.Context, _ *elbv2.DescribeTargetGroupsInput, out *elbv2.DescribeTargetGroupsOutput) error {
+			for i, group := range out.TargetGroups {
+				out.TargetGroups[i].Matcher = cmp.Or(matchers[*group.TargetGroupArn], group.Matcher)
+			}
+			return nil
 		}),
 		// Deregistering an absent target is refused.
 		around(func(ctx context.Context, in *elbv2.DeregisterTargetsInput, send func() (*elbv2.DeregisterTargetsOutput, error)) (*elbv2.DeregisterTargetsOutput, error) {
