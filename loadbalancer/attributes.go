@@ -26,7 +26,7 @@ type attribute struct {
 
 type attributes map[string]attribute
 
-func flag(value, initial bool) attribute {
+func toggle(value, initial bool) attribute {
 	return attribute{strconv.FormatBool(value), strconv.FormatBool(initial)}
 }
 
@@ -55,7 +55,7 @@ func (lb LoadBalancer) deregistrationDelay() int32 {
 func (lb LoadBalancer) attributes() attributes {
 	all := freeForm(lb.Attributes)
 	if lb.Type != Application {
-		all[keyCrossZone] = flag(lb.CrossZone, false)
+		all[keyCrossZone] = toggle(lb.CrossZone, false)
 	}
 	if lb.Type != Network {
 		all[keyIdleTimeout] = seconds(cmp.Or(lb.IdleTimeoutSeconds, defaultIdleTimeout), defaultIdleTimeout)
@@ -63,7 +63,7 @@ func (lb LoadBalancer) attributes() attributes {
 	if lb.Type == Classic {
 		all[keyDeregistrationDelay] = seconds(lb.deregistrationDelay(), 0)
 	} else {
-		all[keyDeletionProtection] = flag(lb.DeletionProtection, false)
+		all[keyDeletionProtection] = toggle(lb.DeletionProtection, false)
 	}
 	return all
 }
@@ -72,7 +72,7 @@ func (lb LoadBalancer) groupAttributes(l Listener) attributes {
 	all := freeForm(l.TargetGroupAttributes)
 	all[keyDeregistrationDelay] = seconds(lb.deregistrationDelay(), defaultDeregistrationDelay)
 	if l.TargetProtocol.unencrypted() == TCP { // UDP always preserves the address.
-		all[keyPreserveClientIP] = flag(lb.PreserveClientIP, l.TargetType == InstanceTargets)
+		all[keyPreserveClientIP] = toggle(lb.PreserveClientIP, l.TargetType == InstanceTargets)
 	}
 	return all
 }

@@ -136,14 +136,14 @@ func (b *balancer) create(retired retirees) {
 	} else {
 		wanted[indexKey] = encodeIndex(b.groupAWSNames())
 	}
-	after := append(b.subnetsReady(), deleting(kind.LoadBalancer, b.Name))
+	// The new index does not list the old groups, so they go first.
+	after := slices.Concat(b.subnetsReady(), []plan.Key{deleting(kind.LoadBalancer, b.Name)}, retired.deletes())
 	if b.Scheme == InternetFacing {
 		after = append(after, engine.GatewayAttached())
 	}
 	b.d.Add(engine.Step{
 		Change: change(b.creating(), "", append(fields, tags.Fields(wanted)...), after...),
-		// The new index does not list the old groups, so they go first.
-		Needs: b.needs(), Awaits: each(retired.visible, func(g ObservedTargetGroup) string { return g.ARN }),
+		Needs:  b.needs(),
 		Intent: &engine.Intent{Guard: engine.Unique, Call: call, Attributes: engine.Attributes(attrType, string(b.Type))},
 		Do:     do(blueprint{b.LoadBalancer, balancerAWSName(b.d.Owner, b.Name), subnets, b.securityGroups, wanted}),
 	})

@@ -35,6 +35,10 @@ type retirees struct {
 	unseen []string
 }
 
+func (r retirees) deletes() []plan.Key {
+	return each(r.visible, func(g ObservedTargetGroup) plan.Key { return deleting(kind.TargetGroup, g.Name) })
+}
+
 func (b *balancer) retiredGroups() retirees {
 	wanted := b.groupNames()
 	var r retirees
@@ -85,9 +89,8 @@ func (b *balancer) index(retired retirees) {
 		old = during
 	}
 	if old != final {
-		after := each(retired.visible, func(g ObservedTargetGroup) plan.Key { return deleting(kind.TargetGroup, g.Name) })
 		dropped := strings.Join(without(names(old), names(final)), ", ")
-		step(deleting(kindIndex, b.Name), plan.Field{Name: "targetGroups", From: dropped}, final, append(after, adding)...)
+		step(deleting(kindIndex, b.Name), plan.Field{Name: "targetGroups", From: dropped}, final, append(retired.deletes(), adding)...)
 	}
 }
 

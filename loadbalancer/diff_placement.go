@@ -119,7 +119,7 @@ func (b *balancer) subnetsReady() []plan.Key {
 	var keys []plan.Key
 	for _, subnet := range b.subnets {
 		if b.IPAddressType == DualStack && subnet.Name != "" {
-			keys = append(keys, engine.Creating(kind.Subnet, subnet.Name), updating(kind.Subnet, subnet.Name))
+			keys = append(keys, engine.Creating(kind.SubnetRange, subnet.Name), updating(kind.Subnet, subnet.Name))
 		}
 	}
 	return keys

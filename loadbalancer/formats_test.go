@@ -1,0 +1,82 @@
+package loadbalancer
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// What this file pins is stored in AWS or in statuses, and must never change.
+
+func TestNamesNeverChange(t *testing.T) {
+	assert.Equal(t, "demo-api-yabepnhvhuecre", balancerAWSName(owner, "api"))
+	assert.Equal(t, "demo-api-yabepnhv2heq7w", groupAWSName(owner, apiGroup))
+	assert.Equal(t, "api/443/tcp_udp:53/ip/ipv6", groupName("api", Listener{Port: 443, TargetProtocol: TCPUDP, TargetPort: 53, TargetType: IPTargets, TargetIPAddressType: IPv6}))
+}
+
+func TestIndexNamesGroupsWhoseStemIsCutShort(t *testing.T) {
+	long := scope.Owner{Name: "a-cluster-with-a-very-long-name"}
+	name := groupAWSName(long, apiGroup)
+	assert.Equal(t, []string{name}, decodeIndex(long, "api", encodeIndex([]string{name})+"NOT/ITxy"))
+}
+
+func TestStatusAndTagsNeverChange(t *testing.T) {
+	simulate(t, func(t *testing.T, a *account) {
+		a.settle(specOf(Network))
+		assert.Equal(t, []scope.Resource{
+			{Kind: "account", Name: "aws", ID: "123456789012", Attributes: map[string]string{"region": "us-east-1"}},
+			{Kind: "load-balancer", Name: "api", ID: a.balancer().ID, Attributes: map[string]string{
+				"type": "network", "dnsName": a.balancer().Generated["dnsName"], "hostedZoneID": "Z26RNL4JYFTOTI",
+			}},
+			{Kind: "target-group", Name: "api/6443/tcp:6443", ID: a.group().ID, Attributes: map[string]string{"listenerPort": "6443"}},
+		}, a.status().Resources)
+		assert.Equal(t, map[string]string{
+			"Name": "demo-api", "awsinfra:owner": "default/demo", "awsinfra:name": "api", "awsinfra:keys": "Gke5P", "awsinfra:groups": "2heq7w",
+		}, a.balancer().Tags)
+	})
+}
+
+func TestDefaultsNeverChange(t *testing.T) {
+	for typ, want := range map[Type]struct {
+		protocol          Protocol
+		check             HealthCheck
+		attributes, group map[string]string
+	}{
+		"": {
+			TCP, HealthCheck{TCP, 0, "", "", 10, 5, 2, 3},
+			map[string]string{"load_balancing.cross_zone.enabled": "false", "deletion_protection.enabled": "false"},
+			map[string]string{"deregistration_delay.timeout_seconds": "300", "preserve_client_ip.enabled": "false"},
+		},
+		Application: {
+			HTTP, HealthCheck{HTTP, 0, "/", "200", 10, 5, 2, 3},
+			map[string]string{"idle_timeout.timeout_seconds": "60", "deletion_protection.enabled": "false"},
+			map[string]string{"deregistration_delay.timeout_seconds": "300"},
+		},
+		Classic: {
+			TCP, HealthCheck{TCP, 6443, "", "", 10, 5, 2, 3},
+			map[string]string{"load_balancing.cross_zone.enabled": "false", "idle_timeout.timeout_seconds": "60", "deregistration_delay.timeout_seconds": "300"},
+			nil,
+		},
+	} {
+		values := func(all attributes) map[string]string {
+			return pairs(sortedKeys(all), func(key string) (_, _ *string) { value := all[key].value; return &key, &value })
+		}
+		lb := specOf(typ).LoadBalancers[0].withDefaults()
+		assert.Equal(t, InternetFacing, lb.Scheme)
+		assert.Equal(t, IPv4, lb.IPAddressType)
+		assert.Equal(t, Listener{
+			Port: 6443, Protocol: want.protocol, TargetPort: 6443, TargetProtocol: want.protocol,
+			TargetType: InstanceTargets, TargetIPAddressType: IPv4, HealthCheck: want.check,
+		}, lb.Listeners[0])
+		assert.Equal(t, want.attributes, values(lb.attributes()))
+		if typ != Classic {
+			assert.Equal(t, want.group, values(lb.groupAttributes(lb.Listeners[0])))
+		}
+	}
+	secure := Listener{Protocol: TLS, HealthCheck: HealthCheck{Protocol: HTTPS}}.withDefaults(Network)
+	assert.Equal(t, "ELBSecurityPolicy-TLS13-1-2-2021-06", secure.SSLPolicy)
+	assert.Equal(t, TCP, secure.TargetProtocol)
+	assert.Equal(t, "200-399", secure.HealthCheck.SuccessCodes)
+}
