@@ -21,13 +21,11 @@ type edit struct {
 	metadata *Metadata
 	tags     tags.Edit
 	tagged   []string
-	// keysRestricted reports that the service is to stop serving tags, and may not have yet.
-	keysRestricted bool
 }
 
 func (e edit) apply(ctx context.Context, run *engine.Run) error {
 	actions := []engine.Action{e.setTags, e.setMetadata}
-	if e.keysRestricted {
+	if e.metadata != nil && !e.metadata.Tags {
 		slices.Reverse(actions)
 	}
 	for _, do := range actions {
@@ -40,8 +38,10 @@ func (e edit) apply(ctx context.Context, run *engine.Run) error {
 
 func (e edit) setTags(ctx context.Context, run *engine.Run) error {
 	err := engine.EditTags(e.tags, e.tagged...)(ctx, run)
-	if e.keysRestricted && awsapi.HasCode(err, "InvalidParameterValue") && !run.Stalled() {
-		return engine.Wait("its metadata service has yet to stop serving tags")
+	for key := range e.tags.Set {
+		if !servable(key) {
+			return unlessKeysClash(run, err)
+		}
 	}
 	return err
 }
@@ -55,6 +55,18 @@ func (e edit) setMetadata(ctx context.Context, run *engine.Run) error {
 		InstanceId: &e.id, HttpTokens: options.HttpTokens, HttpPutResponseHopLimit: options.HttpPutResponseHopLimit,
 		HttpEndpoint: options.HttpEndpoint, HttpProtocolIpv6: options.HttpProtocolIpv6, InstanceMetadataTags: options.InstanceMetadataTags,
 	})
+	if e.metadata.Tags {
+		return unlessKeysClash(run, err)
+	}
+	return err
+}
+
+// unlessKeysClash waits out a refusal to serve a tag key, since the other half
+// of that clash may be an earlier edit that reads do not show yet.
+func unlessKeysClash(run *engine.Run, err error) error {
+	if awsapi.HasCode(err, "InvalidParameterValue") && !run.Stalled() {
+		return engine.Wait("AWS refuses a tag key while the metadata service serves tags: %v", awserrors.Classify(err))
+	}
 	return err
 }
 

@@ -24,7 +24,6 @@ func (c *decision) update() {
 		if fields = metadataFields(m.Metadata.withDefaults(), want); len(fields) > 0 {
 			e.metadata = &want
 		}
-		e.keysRestricted = !want.Tags && (m.Metadata.Tags || m.MetadataPending)
 	}
 	if fields = append(fields, e.tags.Fields...); len(fields) > 0 {
 		e.tagged = c.taggedIDs()

@@ -151,6 +151,27 @@ func TestMetadataTagsAndKeysThatTheyForbidSwapInOneEdit(t *testing.T) {
 	})
 }
 
+func TestClashOfMetadataTagsAndAKeyIsInvalidOnlyOnceLagCannotExplainIt(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		slashed, served := machine("m"), machine("m")
+		slashed.Tags = map[string]string{"a/b": "c"}
+		served.Metadata.Tags = true
+		id := w.settle(machine("m"))
+		w.SetLag(awstest.Lag{For: time.Minute, Hidden: true})
+		w.once(served)
+		assert.Contains(t, notes(w.once(slashed).Waits), "refuses a tag key")
+		time.Sleep(time.Minute)
+		w.SetLag(awstest.Lag{})
+		w.settle(machine("m"))
+
+		_, err := w.admin.CreateTags(w.ctx, &ec2.CreateTagsInput{Resources: []string{id}, Tags: []types.Tag{{Key: aws.String("x/y"), Value: aws.String("")}}})
+		require.NoError(t, err)
+		assert.Contains(t, notes(w.once(served).Waits), "refuses a tag key")
+		_, err = passtest.Run(t, w.pass(served))
+		require.ErrorIs(t, err, awserrors.Invalid)
+	})
+}
+
 func TestUnlistedMachineIsDriftUntilPruned(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		kept := w.settle(machine("kept"), machine("dropped"))

@@ -193,3 +193,40 @@ func TestNoMissingMemberOfAReplyCausesAPanicOrASecondInstance(t *testing.T) {
 		})
 	}
 }
+
+func TestLagAloneCausesNoErrorInAnyProcess(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rapid.SyncTest(t, func(t *rapid.T) {
+			w := newWorld(t, awstest.WithSeed(rapid.Uint64().Draw(t, "seed")))
+			w.SetLag(awstest.Lag{For: oneOf(t, "lag", time.Minute, window), Hidden: rapid.Bool().Draw(t, "hidden")})
+			keepStatus := rapid.Bool().Draw(t, "keep status")
+			inNewProcess := func(pass passtest.Pass) passtest.Pass {
+				return func() (plan.Result, error) {
+					if keepStatus {
+						w.restart(w.status())
+					} else {
+						w.restart(scope.Status{})
+					}
+					time.Sleep(10 * time.Second)
+					defer func() { require.LessOrEqual(t, len(w.live()), 1) }()
+					return pass()
+				}
+			}
+			in := machine("m")
+			in.UID, in.Metadata.Tags = oneOf(t, "uid", "", "u1"), true
+			passtest.Ready(t, inNewProcess(w.pass(in)))
+			in.SecurityGroups, in.Metadata.Tags, in.Tags = []scope.Ref{{Name: "web"}}, false, map[string]string{"a/b": "c"}
+			passtest.Ready(t, inNewProcess(w.pass(in)))
+			in.Metadata.Tags, in.Tags = true, nil
+			time.Sleep(oneOf(t, "pause", 0, window))
+			passtest.Ready(t, inNewProcess(w.pass(in)))
+			if !keepStatus {
+				time.Sleep(window) // With no record, only a delete after the window finds everything.
+			}
+			passtest.Ready(t, inNewProcess(w.deletePass))
+			for _, left := range w.Resources(awstest.KindInstance) {
+				require.Equal(t, "shutting-down", left.State)
+			}
+		})
+	})
+}

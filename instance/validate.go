@@ -203,8 +203,13 @@ func (m Metadata) validate(p check.Path, layers ...map[string]string) {
 		return
 	}
 	for _, key := range slices.Sorted(maps.Keys(tags.Merge(layers...))) {
-		if !metadataKeyForm.MatchString(key) || key == "." || key == ".." || key == "_index" {
+		if !servable(key) {
 			p.Field("tags").Errorf("cannot be set with the tag key %q: AWS then allows only letters, digits and +-=.,_:@", key)
 		}
 	}
+}
+
+// servable reports whether the metadata service can serve a tag with this key.
+func servable(key string) bool {
+	return metadataKeyForm.MatchString(key) && key != "." && key != ".." && key != "_index"
 }
