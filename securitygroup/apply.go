@@ -62,27 +62,19 @@ func deleteGroup(g ObservedGroup) engine.Action {
 
 func emptyNewDefaultGroup(vpc plan.Reference) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
-		revoked, err := revokeInDefaultGroup(ctx, run, run.ID(vpc), func(ObservedGrant) bool { return true })
-		if err == nil && !revoked {
+		items, err := readNamed(ctx, run.Reader, defaultGroupName, run.ID(vpc))
+		if err != nil {
+			return err
+		}
+		if len(items) == 0 {
 			return engine.Wait("reads do not show it yet")
 		}
-		return err
-	}
-}
-
-// revokeInDefaultGroup revokes the matching rules of a VPC's default group, and reports whether there were any.
-func revokeInDefaultGroup(ctx context.Context, run *engine.Run, vpcID string, match func(ObservedGrant) bool) (revoked bool, err error) {
-	items, err := readNamed(ctx, run.Reader, defaultGroupName, vpcID)
-	if err != nil || len(items) == 0 {
-		return false, err
-	}
-	group := groupOf(items[0], &taggedRules{})
-	for _, dir := range directions() {
-		grants := matching(group.grants(dir), match)
-		if err := sideOf(defaultGroupName, group.ID, dir).revoke(ctx, run, grants); err != nil {
-			return false, err
+		group := groupOf(items[0], &taggedRules{})
+		for _, dir := range directions() {
+			if err := sideOf(defaultLogicalName, group.ID, dir).revoke(ctx, run, group.grants(dir)); err != nil {
+				return err
+			}
 		}
-		revoked = revoked || len(grants) > 0
+		return nil
 	}
-	return revoked, nil
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
@@ -16,11 +14,13 @@ import (
 )
 
 func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
-	var items []groupItem
+	var items, defaults []groupItem
 	var rules map[string]*taggedRules
 	err := flight.All(
 		func() (err error) {
-			items, err = inventory.Groups(r).Selected(ctx, r)
+			if items, err = inventory.Groups(r).Selected(ctx, r); err == nil && len(items) > 0 {
+				defaults, err = readOwnedDefaults(ctx, r)
+			}
 			return err
 		},
 		func() (err error) {
@@ -41,8 +41,27 @@ func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision,
 				withdraw(d, g)
 			}
 		}
-		remove(d, owned, deleteGroupForGood)
+		var holders []ObservedGroup
+		for _, item := range defaults {
+			holder := groupOf(item, &taggedRules{})
+			holder.Name = defaultLogicalName
+			holders = append(holders, holder)
+		}
+		remove(d, owned, holders, deleteGroupForGood)
 	}, nil
+}
+
+// readOwnedDefaults reads the default groups of the owner's VPCs, which for a delete count as its own.
+func readOwnedDefaults(ctx context.Context, r *engine.Reader) ([]groupItem, error) {
+	vpcs, err := inventory.VPCs(r).Selected(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(vpcs))
+	for i, vpc := range vpcs {
+		ids[i] = vpc.ID
+	}
+	return readNamed(ctx, r, defaultGroupName, ids...)
 }
 
 // withdraw revokes the owner's rules in someone else's group.
@@ -63,13 +82,14 @@ func forgetGuest(d *engine.Draft, s side) {
 	}
 }
 
-// remove deletes groups, after the rules by which they refer to each other, as those may form cycles.
-func remove(d *engine.Draft, groups []ObservedGroup, action func(ObservedGroup) engine.Action) {
+// remove deletes groups, after the rules by which they refer to each other, as those may form cycles,
+// and after those by which holders, which stay, refer to them.
+func remove(d *engine.Draft, groups, holders []ObservedGroup, action func(ObservedGroup) engine.Action) {
 	going := make(map[string]bool, len(groups))
 	for _, g := range groups {
 		going[g.ID] = true
 	}
-	for _, g := range groups {
+	for _, g := range slices.Concat(groups, holders) {
 		for _, dir := range directions() {
 			grants := matching(g.grants(dir), func(grant ObservedGrant) bool { return going[grant.Group] && grant.Group != g.ID })
 			if len(grants) > 0 {
@@ -92,29 +112,13 @@ func remove(d *engine.Draft, groups []ObservedGroup, action func(ObservedGroup) 
 	}
 }
 
-// deleteGroupForGood is deleteGroup for a delete of all that the owner has, for
-// which the default group of its VPC counts as its own. That group seldom
-// refers to another, so it is read only when a delete is blocked.
+// deleteGroupForGood is deleteGroup for a delete of all that the owner has.
 func deleteGroupForGood(g ObservedGroup) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		refusal := deleteGroup(g)(ctx, run)
-		if !errors.Is(refusal, awserrors.Blocked) {
-			return refusal
-		}
 		isGuest := func(record scope.Resource) bool { return record.Kind == kind.Rule }
-		if slices.ContainsFunc(run.Basis.Status.Resources, isGuest) && !run.Stalled() {
+		if errors.Is(refusal, awserrors.Blocked) && slices.ContainsFunc(run.Basis.Status.Resources, isGuest) && !run.Stalled() {
 			return engine.Wait("may be held by a rule of the owner's in someone else's group")
-		}
-		vpcs, err := inventory.VPCs(run.Reader).Selected(ctx, run.Reader)
-		if !slices.ContainsFunc(vpcs, func(vpc inventory.Item[types.Vpc]) bool { return vpc.ID == g.VPC }) {
-			return errors.Join(refusal, err)
-		}
-		revoked, err := revokeInDefaultGroup(ctx, run, g.VPC, func(grant ObservedGrant) bool { return grant.Group == g.ID })
-		switch {
-		case err != nil:
-			return err
-		case revoked:
-			return engine.Wait("was held by a rule of the default group, which is now revoked")
 		}
 		return refusal
 	}

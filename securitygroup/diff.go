@@ -78,7 +78,7 @@ func (component) Diff(d *engine.Draft, spec Spec, observed Observed) {
 			withdraw(d, g)
 		}
 	}
-	remove(d, pruned, deleteGroup)
+	remove(d, pruned, nil, deleteGroup)
 }
 
 func newPlanner(d *engine.Draft, spec Spec, groups []ObservedGroup) *planner {
@@ -220,8 +220,7 @@ func (p *planner) unlisted() (pruned []ObservedGroup) {
 }
 
 func (p *planner) emptyDefaultGroup() {
-	// The brackets keep this apart from any logical name.
-	const name = "(default)"
+	const name = defaultLogicalName
 	if p.vpc.ID == "" {
 		p.Add(engine.Step{
 			Change: plan.Change{Action: plan.Delete, Kind: kind.Rule, Name: name, Fields: []plan.Field{{Name: "rules", From: "all"}}},

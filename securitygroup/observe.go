@@ -25,6 +25,8 @@ const (
 	guestKey = tags.Prefix + "guest"
 	// defaultGroupName is the name of the group that AWS makes with a VPC.
 	defaultGroupName = "default"
+	// defaultLogicalName names that group in a plan. The brackets keep it apart from any other.
+	defaultLogicalName = "(default)"
 )
 
 type (

@@ -355,7 +355,7 @@ func TestCallBudgets(t *testing.T) {
 		}
 		assert.Equal(t, []int{15, 9, 4}, cost(f.reconcile(spec)), "create: calls, writes, round trips")
 		assert.Equal(t, []int{3, 0, 1}, cost(f.reconcile(spec)), "idle")
-		assert.Equal(t, []int{12, 7, 5}, cost(f.delete), "delete")
+		assert.Equal(t, []int{14, 7, 7}, cost(f.delete), "delete, which also reads the VPC and its default group")
 	}, awstest.WithLatency(100*time.Millisecond), awstest.WithSeed(1))
 }
 
