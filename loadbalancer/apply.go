@@ -61,9 +61,9 @@ func unlessStale(run *engine.Run, err error, codes ...string) error {
 }
 
 // ELB gives general codes for some faults of subnets and groups.
-var aboutEC2 = regexp.MustCompile(`(?i)security group|subnet`)
+var aboutEC2 = regexp.MustCompile(`(?i)security group|subnet|vpc id`)
 
-// unlessEC2Lags is [unlessStale] for a call that names subnets or security groups.
+// unlessEC2Lags is [unlessStale] for a call that names a VPC, subnets or security groups.
 func unlessEC2Lags(run *engine.Run, err error) error {
 	codes := []string{"InvalidSubnet", "SubnetNotFound", "InvalidSecurityGroup"}
 	if awsapi.HasCode(err, codes...) && run.Stalled() { // Such as for a VPC with no internet gateway.
