@@ -62,8 +62,7 @@ func (p parts) place(d *engine.Draft, spec Spec, tiers map[network.Tier][]scope.
 func (pl placer) members(ref scope.Ref) (members []scope.Ref, isTier bool) {
 	tier := network.Tier(ref.Name)
 	switch {
-	case tier != network.Public && tier != network.Private && tier != network.Isolated,
-		pl.Resolve(kind.Subnet, ref).Zone != "": // A subnet has that very name.
+	case !namesTier(ref), pl.Resolve(kind.Subnet, ref).Zone != "": // A subnet may have that very name.
 		return []scope.Ref{ref}, false
 	case tier == network.Private && len(pl.tiers[tier]) == 0:
 		tier = network.Isolated

@@ -78,6 +78,11 @@ func (s Spec) Validate() error {
 	if len(s.SecurityGroups) > 0 || s.EmptyDefaultGroup {
 		root.Add(inGroups(p.groups.Validate()))
 	}
+	for i := range p.balancers.LoadBalancers {
+		if lb := &p.balancers.LoadBalancers[i]; slices.ContainsFunc(lb.Subnets, namesTier) {
+			lb.Subnets = append(slices.Clip(lb.Subnets), scope.Ref{Name: "another"}) // A tier may span zones.
+		}
+	}
 	if len(s.LoadBalancers) > 0 {
 		root.Add(p.balancers.Validate())
 	}
@@ -130,6 +135,10 @@ func (s Spec) parts() parts {
 }
 
 func tierRef(tier network.Tier) scope.Ref { return scope.Ref{Name: string(tier)} }
+
+func namesTier(ref scope.Ref) bool {
+	return slices.Contains([]network.Tier{network.Public, network.Private, network.Isolated}, network.Tier(ref.Name))
+}
 
 func (s Spec) tagsOfGroups() map[string]string {
 	inherited := maps.Clone(s.Tags)

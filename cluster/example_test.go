@@ -1,0 +1,50 @@
+package cluster_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/awsinfra/awsinfra/ami"
+	"github.com/awsinfra/awsinfra/awstest"
+	"github.com/awsinfra/awsinfra/cluster"
+	"github.com/awsinfra/awsinfra/instance"
+	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// A script builds the AWS side of a Kubernetes cluster.
+func Example() {
+	node := instance.Instance{Type: "m6g.large", Image: ami.Selector{Family: ami.EKSAL2023, KubernetesVersion: "1.31"}}
+	spec := cluster.Kubernetes{Name: "demo", ControlPlane: cluster.Pool{Count: 3, Template: node}}.Spec()
+
+	service := cluster.New(awstest.New().Config())
+	sc := scope.NewMemory(scope.Owner{Name: "demo"})
+	result, err := cluster.UntilReady(context.Background(), func(ctx context.Context) (plan.Result, error) {
+		return service.Reconcile(ctx, sc, spec)
+	}, cluster.RepeatOptions{MaxPause: time.Millisecond})
+	if err != nil {
+		log.Fatal(err)
+	}
+	out := cluster.Outputs(result.Status)
+	fmt.Println(len(out.Network.Subnets), "subnets;", "control-plane-2 is in", out.Machines["control-plane-2"].Zone)
+	// Output: 6 subnets; control-plane-2 is in us-east-1c
+}
+
+func ExampleIAMPolicy() {
+	policy, err := cluster.IAMPolicy(scope.Owner{Name: "demo"}, cluster.Kubernetes{Name: "demo"}.Spec(), cluster.PolicyOptions{Region: "us-east-1"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, statement := range policy.Statement {
+		fmt.Println(statement.Sid)
+	}
+	// Output:
+	// Read
+	// TagOnCreate
+	// TagBalancersOnCreate
+	// ChangeOwned
+	// CreateAndConnect
+	// CreateServiceRoles
+}

@@ -1,0 +1,59 @@
+package cluster_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/awsinfra/awsinfra/cluster"
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+func TestUntilReady(t *testing.T) {
+	type pass struct {
+		result plan.Result
+		err    error
+	}
+	ready, flaky := pass{result: plan.Result{Ready: true}}, errors.New("connection reset")
+	waiting := plan.Result{Waits: []plan.Note{{}}, RequeueAfter: 30 * time.Second}
+	for name, test := range map[string]struct {
+		passes   []pass // The last repeats.
+		maxPause time.Duration
+		count    int
+		took     time.Duration
+		errs     []error
+	}{
+		"waits as asked":       {passes: []pass{{result: waiting}, ready}, count: 2, took: 30 * time.Second},
+		"caps the pause":       {passes: []pass{{result: waiting}, ready}, maxPause: 2 * time.Second, count: 2, took: 2 * time.Second},
+		"retries":              {passes: []pass{{err: flaky}, {err: awserrors.Throttled}, ready}, count: 3, took: 2 * time.Second},
+		"stops for a person":   {passes: []pass{{waiting, errors.Join(flaky, awserrors.Quota)}}, count: 1, errs: []error{awserrors.Quota}},
+		"stops for a new spec": {passes: []pass{{waiting, errors.Join(awserrors.Unsaved, awserrors.Gone)}}, count: 1, errs: []error{awserrors.Gone}},
+		"finishes a blocked delete": {
+			passes: []pass{{waiting, awserrors.Blocked}, {err: awserrors.Blocked}}, count: 2, took: 30 * time.Second, errs: []error{awserrors.Blocked},
+		},
+		"ends with its context": {passes: []pass{{waiting, flaky}}, count: 4, took: 100 * time.Second, errs: []error{context.DeadlineExceeded, flaky}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, cancel := context.WithTimeout(t.Context(), 100*time.Second)
+				defer cancel()
+				start, reported := time.Now(), 0
+				_, err := cluster.UntilReady(ctx, func(context.Context) (plan.Result, error) {
+					next := test.passes[min(reported, len(test.passes)-1)]
+					return next.result, next.err
+				}, cluster.RepeatOptions{MaxPause: test.maxPause, Progress: func(plan.Result, error) { reported++ }})
+				assert.Equal(t, test.count, reported)
+				assert.Equal(t, test.took, time.Since(start))
+				assert.Equal(t, test.errs == nil, err == nil)
+				for _, want := range test.errs {
+					assert.ErrorIs(t, err, want)
+				}
+			})
+		})
+	}
+}
