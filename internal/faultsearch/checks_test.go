@@ -1,0 +1,145 @@
+package faultsearch
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/awsinfra/awsinfra/awstest"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// checkWrite runs after every write.
+func (w *world) checkWrite(call awstest.Call) {
+	for _, id := range slices.Concat(call.Changed, call.Deleted) {
+		optedIn := id == w.scene.hostGroup && strings.HasSuffix(call.Action, "SecurityGroupIngress")
+		if w.foreign[id] && !optedIn {
+			w.t.Errorf("%s wrote to %s, which is not ours", call, id)
+		}
+	}
+	if len(call.Created) == 0 {
+		return
+	}
+	w.mu.Lock()
+	w.made[call.Action]++
+	w.mu.Unlock()
+	if call.Action != "RunInstances" {
+		return
+	}
+	live := map[string]string{}
+	for _, i := range w.cloud.Resources(awstest.KindInstance) {
+		// Two VPCs are the design's conflict, and a machine in each is a part of it.
+		if machine := i.Tags["awsinfra:name"] + " in " + i.VPC; i.State != "shutting-down" {
+			if other, ok := live[machine]; ok {
+				w.t.Errorf("%s has two live instances, %s and %s", machine, other, i.ID)
+			}
+			live[machine] = i.ID
+		}
+	}
+}
+
+// explains gives, for the first pattern that matches a write, the changes that may cause it.
+var explains = []struct{ write, change *regexp.Regexp }{
+	explain(`^(Create|Delete|Add|Remove)Tags$`, `^update |target-group-index$`),
+	explain(`^CreateVpcEndpoint`, `^create vpc-endpoint$`), explain(`^ModifyVpcEndpoint`, `^update vpc-endpoint$`), explain(`^DeleteVpcEndpoint`, `^delete vpc-endpoint$`),
+	explain(`^CreateVpc$`, `^create vpc$`), explain(`^ModifyVpc`, `^update vpc$`), explain(`^DeleteVpc$`, `^delete vpc$`),
+	explain(`^AssociateVpcCidr`, `^create vpc-cidr$`), explain(`^AssociateSubnetCidr`, `^create subnet-cidr$`),
+	explain(`^CreateSubnet`, `^create subnet$`), explain(`^ModifySubnet`, `^update subnet$`), explain(`^DeleteSubnet`, `^delete subnet$`),
+	explain(`^CreateInternet`, `^create internet-gateway$`), explain(`^DeleteInternet`, `^delete internet-gateway$`),
+	explain(`^AttachInternet`, `^create gateway-attachment$`), explain(`^DetachInternet`, `^delete gateway-attachment$`),
+	explain(`^CreateEgress`, `^create egress-only-gateway$`), explain(`^DeleteEgress`, `^delete egress-only-gateway$`),
+	explain(`^AllocateAddress`, `^create elastic-ip$`), explain(`^ReleaseAddress`, `^delete elastic-ip$`),
+	explain(`^CreateNat`, `^create nat-gateway$`), explain(`^DeleteNat`, `^delete nat-gateway$`),
+	explain(`^CreateRouteTable`, `^create route-table$`), explain(`^(Delete|Disassociate)RouteTable`, `^delete route-table$`),
+	explain(`^(Associate|Replace)RouteTable`, `^create route-table-association$`),
+	explain(`^CreateRoute`, `^create route$`), explain(`^ReplaceRoute`, `^update route$`), explain(`^DeleteRoute`, `^delete route$`),
+	explain(`^CreateSecurityGroup`, `^create security-group$`), explain(`^DeleteSecurityGroup`, `^delete security-group$`),
+	explain(`^Authorize`, `^create security-group-rule$`), explain(`^Revoke`, `^delete security-group-rule$`), explain(`^UpdateSecurity`, `^update security-group-rule$`),
+	explain(`^RunInstances`, `^create instance$`), explain(`^Terminate`, `^delete instance$`), explain(`^Modify(Instance|NetworkInterface)`, `^update instance$`),
+	explain(`^Create(LoadBalancer)?Listener`, `^(create|update) listener$`), explain(`^ModifyListener`, `^update listener$`),
+	explain(`^Delete(LoadBalancer)?Listener`, `^(delete|update) listener$`),
+	explain(`^CreateLoadBalancer`, `^create load-balancer$`), explain(`^DeleteLoadBalancer`, `^delete load-balancer$`),
+	explain(`^CreateTargetGroup`, `^create target-group$`), explain(`^ModifyTargetGroup`, `^update target-group$`), explain(`^DeleteTargetGroup`, `^delete target-group$`),
+	explain(`^Register`, `^create target$`), explain(`^Deregister`, `^delete target$`),
+	explain(`^(ModifyLoadBalancer|ConfigureHealth|Set|Apply|AttachLoad|DetachLoad)`, `^update load-balancer$`),
+}
+
+func explain(write, change string) (e struct{ write, change *regexp.Regexp }) {
+	e.write, e.change = regexp.MustCompile(write), regexp.MustCompile(change)
+	return e
+}
+
+// checkPlanned compares the calls that a pass really sent with its plan.
+func (w *world) checkPlanned(result plan.Result, writes []awstest.Call) {
+	planned := map[string]int{}
+	for _, change := range result.Plan.Changes {
+		planned[string(change.Action)+" "+change.Kind]++
+	}
+	checked := map[string]bool{}
+	for _, call := range writes {
+		if len(call.Deleted) > 0 && !slices.ContainsFunc(result.Plan.Changes, func(change plan.Change) bool {
+			return change.Action == plan.Delete && slices.Contains(call.Deleted, change.ID) || call.Action == "ModifyVpcEndpoint"
+		}) {
+			w.t.Errorf("%s deleted %v, which the plan does not name", call, call.Deleted)
+		}
+		if checked[call.Action] {
+			continue
+		}
+		checked[call.Action] = true
+		i := slices.IndexFunc(explains, func(e struct{ write, change *regexp.Regexp }) bool { return e.write.MatchString(call.Action) })
+		if i < 0 || !slices.ContainsFunc(slices.Collect(maps.Keys(planned)), explains[i].change.MatchString) {
+			w.t.Errorf("%s was not in the plan:\n%s", call, result.Plan)
+		}
+	}
+}
+
+func (w *world) expectAccount(when string, want []awstest.Resource) {
+	got := w.cloud.Resources()
+	if !slices.EqualFunc(want, got, func(a, b awstest.Resource) bool {
+		return a.ID == b.ID && a.State == b.State && maps.Equal(a.Tags, b.Tags) && maps.Equal(a.Config, b.Config)
+	}) {
+		w.t.Errorf("%s the account is not as it began:\n%s", when, cmp.Diff(want, got))
+	}
+}
+
+var (
+	generated = regexp.MustCompile(`arn:[^ ,]+|\b[a-z]+-0[0-9a-f]{16}\b|\b54\.[\d.]+|\b2600:[0-9a-f]+:[0-9a-f]+:[0-9a-f]*|\b[0-9a-f]{16}\b`)
+)
+
+// describe lists the cluster's resources with names in place of all that AWS makes up.
+func describe(cloud *awstest.Cloud, foreign map[string]bool, hostGroup string) []string {
+	resources := slices.DeleteFunc(cloud.Resources(), func(r awstest.Resource) bool { return foreign[r.ID] && r.ID != hostGroup })
+	names := map[string]string{}
+	for _, r := range resources {
+		names[r.ID] = fmt.Sprintf("<%s %s>", r.Kind, r.Tags["awsinfra:name"])
+		for key, value := range r.Generated {
+			if r.Kind == awstest.KindAddress {
+				names[value] = fmt.Sprintf("<%s of %s>", key, r.Tags["awsinfra:name"])
+			}
+		}
+	}
+	var lines []string
+	for _, r := range resources {
+		add := func(fact string) {
+			lines = append(lines, names[r.ID]+" "+generated.ReplaceAllStringFunc(fact, func(id string) string {
+				if name, ok := names[id]; ok {
+					return name
+				}
+				return "<generated>"
+			}))
+		}
+		add(r.State)
+		for key, value := range r.Tags {
+			add("tag " + key + "=" + value)
+		}
+		for key, value := range r.Config {
+			add(key + "=" + value)
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
