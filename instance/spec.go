@@ -21,8 +21,8 @@ type Spec struct {
 // Instance is one machine. SecurityGroups, Metadata and Tags change in place;
 // the rest takes effect at launch, and a later difference is drift.
 type Instance struct {
-	// Name is the logical name.
-	Name string `json:"name"`
+	// Name is the logical name. It is required, but a type that embeds Instance may supply it.
+	Name string `json:"name,omitempty"`
 	// UID tells apart successive machines of one name. With it, a terminated
 	// machine is gone for good. Setting, changing or dropping it asks for
 	// another machine, and makes the earlier one unlisted.
@@ -35,8 +35,8 @@ type Instance struct {
 	Type string `json:"type"`
 	// Image is resolved for the type's architecture when a launch is due.
 	Image ami.Selector `json:"image"`
-	// Subnet holds the machine, and so decides its zone.
-	Subnet scope.Ref `json:"subnet"`
+	// Subnet holds the machine, and so decides its zone. It is required, except in a cluster's spec.
+	Subnet scope.Ref `json:"subnet,omitzero"`
 	// SecurityGroups are those of the primary interface. With none, a launch
 	// gets the VPC's default group, and the groups are left alone afterwards.
 	SecurityGroups []scope.Ref `json:"securityGroups,omitempty"`
