@@ -45,7 +45,7 @@ func retire(d *engine.Draft, name string, machines []*Machine) {
 	case !recorded:
 	case i >= 0 && !machines[i].State.Gone():
 		d.Keep(machines[i].record(name)) // Until the termination is answered.
-	case i >= 0, stateOf(record).Gone(), !lookFor(d, record, plan.Delete, "reads do not show it"):
+	case i >= 0, stateOf(record).Gone(), !d.LookFor(record, plan.Delete, ""):
 		d.Forget(kind.Instance, name, record.ID)
 	}
 	for _, m := range machines {

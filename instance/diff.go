@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/engine"
@@ -106,7 +105,7 @@ func (c *decision) unseen() {
 		if record.Attributes == nil {
 			record.Attributes = engine.Attributes(attrUID, c.spec.UID)
 		}
-		if lookFor(c.Draft, record, plan.Create, "reads do not show it") {
+		if c.LookFor(record, plan.Create, "") {
 			return
 		}
 		record.Attributes = engine.Attributes(
@@ -115,22 +114,6 @@ func (c *decision) unseen() {
 		)
 	}
 	c.gone(record)
-}
-
-// lookFor keeps an entry and waits for its instance, and reports whether its
-// window is still open. The window opens now if it never did.
-func lookFor(d *engine.Draft, record scope.Resource, action plan.Action, why string) bool {
-	record.PendingSince = cmp.Or(record.PendingSince, d.Now.Unix())
-	if !d.Pending(record) {
-		return false
-	}
-	d.Keep(record)
-	end := time.Unix(record.PendingSince, 0).Add(d.Window).UTC()
-	d.Hold(engine.Hold{
-		Key: plan.Key{Action: action, Kind: kind.Instance, Name: record.Name}, ID: record.ID,
-		Message: why + "; looking for it until " + end.Format(time.TimeOnly) + " UTC",
-	})
-	return true
 }
 
 // gone keeps the entry, so that the machine stays gone once AWS no longer lists it.

@@ -71,7 +71,7 @@ func (c *decision) resume(l *launcher, found Launch) bool {
 		case owner != nil:
 			return true // A read has found it, and it has ended.
 		case open:
-			return !lookFor(c.Draft, c.record, plan.Create, "an earlier launch has used its token")
+			return !c.LookFor(c.record, plan.Create, "an earlier launch has used its token")
 		}
 	}
 	if sent[attrToken] != "" {
@@ -86,7 +86,7 @@ func (c *decision) resume(l *launcher, found Launch) bool {
 	differs := func(attribute, now string) bool { return sent[attribute] != "" && now != "" && sent[attribute] != now }
 	if differs(engine.AttrVPC, l.subnet.VPC) || sent[attrSubnet] == "" && differs(engine.AttrZone, l.subnet.Zone) ||
 		sent[attrImage] != "" && found.RecordedImage.ID == "" {
-		return !lookFor(c.Draft, c.record, plan.Create, "its launch went unanswered and cannot be repeated")
+		return !c.LookFor(c.record, plan.Create, "its launch went unanswered and cannot be repeated")
 	}
 	if differs(attrSubnet, l.subnet.ID) {
 		l.subnet = plan.Reference{Kind: kind.Subnet, ID: sent[attrSubnet], VPC: cmp.Or(sent[engine.AttrVPC], l.subnet.VPC), Zone: sent[engine.AttrZone]}
@@ -154,7 +154,7 @@ func (c *decision) launchable(l *launcher, found Launch) bool {
 
 	switch {
 	case p.Err() != nil && l.outdated:
-		lookFor(c.Draft, c.record, plan.Create, "its launch went unanswered and cannot be repeated")
+		c.LookFor(c.record, plan.Create, "its launch went unanswered and cannot be repeated")
 	case p.Err() != nil:
 		c.Refuse(check.Under(l.path, p.Err()))
 	case found.Err != nil:

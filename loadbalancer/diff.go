@@ -1,10 +1,7 @@
 package loadbalancer
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
@@ -117,31 +114,16 @@ func (f family) decideUnlisted(d *engine.Draft, name string, prune bool) {
 	}
 }
 
-// opened returns a status entry whose window opens now, if it never did.
-func opened(d *engine.Draft, record scope.Resource) scope.Resource {
-	record.PendingSince = cmp.Or(record.PendingSince, d.Now.Unix())
-	return record
-}
-
 // expire keeps the entry of an unwanted resource that no read shows until its
 // window ends, and reports whether it did. With await, the pass is not ready till then.
 func expire(d *engine.Draft, record scope.Resource, await bool) bool {
-	if record = opened(d, record); !d.Pending(record) {
-		return false
-	}
-	d.Keep(record)
 	if await {
-		holdUnseen(d, plan.Delete, record)
+		return d.LookFor(record, plan.Delete, "")
 	}
-	return true
-}
-
-func holdUnseen(d *engine.Draft, action plan.Action, record scope.Resource) {
-	until := time.Unix(record.PendingSince+1, 0).Add(d.Window).UTC().Format(time.TimeOnly)
-	d.Hold(engine.Hold{
-		Key: plan.Key{Action: action, Kind: record.Kind, Name: record.Name}, ID: record.ID,
-		Message: fmt.Sprintf("reads do not show it; looking for it until %s UTC", until),
-	})
+	if record = d.Opened(record); d.Pending(record) {
+		d.Keep(record)
+	}
+	return d.Pending(record)
 }
 
 const partlyShown = "only some reads show it"

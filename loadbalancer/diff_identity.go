@@ -10,7 +10,6 @@ import (
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
-	"github.com/awsinfra/awsinfra/scope"
 )
 
 // fate is what a pass does about a listed balancer.
@@ -130,15 +129,10 @@ func isOther(a, b string) bool { return a != "" && b != "" && !sameDNSName(a, b)
 // lookFor keeps the balancer's status entry, making one if need be, and reports
 // whether its window is still open.
 func (b *balancer) lookFor() bool {
-	record := opened(b.d, scope.Resource{
-		Kind: kind.LoadBalancer, Name: b.Name, ID: b.record.ID, PendingSince: b.record.PendingSince, Attributes: b.record.Attributes,
-	})
+	record := b.record
+	record.Kind, record.Name = kind.LoadBalancer, b.Name
 	b.d.Keep(record)
-	if !b.d.Pending(record) {
-		return false
-	}
-	holdUnseen(b.d, plan.Create, record)
-	return true
+	return b.d.LookFor(record, plan.Create, "")
 }
 
 func (b *balancer) keepRecord() {

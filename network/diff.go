@@ -116,7 +116,7 @@ func (df *differ) sweep() {
 	df.sweepGateways(stays)
 	for _, vpc := range owned(o.VPCs) {
 		if !df.claimed[vpc.ID] {
-			removeVPC(df.Draft, vpc)
+			removeVPC(df.Draft, vpc, true)
 		}
 	}
 }

@@ -96,7 +96,7 @@ func (df *differ) decideOwnedVPC() {
 	switch {
 	case hidden:
 		df.Seen(kind.VPC, kind.VPCName, inUse[0])
-		df.Hold(engine.Hold{Key: engine.Creating(kind.VPC, kind.VPCName), ID: inUse[0], Message: "holds the owner's subnets, but reads do not show it"})
+		df.Hold(engine.Hold{Key: engine.Creating(kind.VPC, kind.VPCName), ID: inUse[0], Message: "holds the owner's resources, but reads do not show it"})
 	case !ok && df.Absent(kind.VPC, kind.VPCName, engine.Unguarded):
 		df.createVPC()
 		return
@@ -108,15 +108,10 @@ func (df *differ) decideOwnedVPC() {
 
 // vpcsInUse lists the owner's VPCs that hold something, whether or not a read shows the VPC itself.
 func (df *differ) vpcsInUse() []string {
-	var ids []string
+	ids := slices.Clone(df.observed.OccupiedVPCs)
 	for _, subnet := range df.observed.Subnets {
 		if _, listed := withID(df.observed.VPCs, subnet.VPC); listed || subnet.owned() && subnet.VPC != "" {
 			ids = append(ids, subnet.VPC)
-		}
-	}
-	for _, vpc := range df.observed.VPCs {
-		if vpc.HasGroups {
-			ids = append(ids, vpc.ID)
 		}
 	}
 	slices.Sort(ids)

@@ -189,10 +189,10 @@ func readVPCAttribute(ctx context.Context, r *engine.Reader, id string, name typ
 
 func (o *Observed) readGroupUse(ctx context.Context, r *engine.Reader, vpcIDs []string) error {
 	groups, err := inventory.Groups(r).Matching(ctx, r, "vpc-id", vpcIDs...)
-	for i := range o.VPCs {
-		o.VPCs[i].HasGroups = slices.ContainsFunc(groups, func(group inventory.Item[types.SecurityGroup]) bool {
-			return aws.ToString(group.AWS.VpcId) == o.VPCs[i].ID && aws.ToString(group.AWS.GroupName) != "default"
-		})
+	for _, group := range groups {
+		if id := aws.ToString(group.AWS.VpcId); slices.Contains(vpcIDs, id) && aws.ToString(group.AWS.GroupName) != "default" {
+			o.OccupiedVPCs = append(o.OccupiedVPCs, id)
+		}
 	}
 	return err
 }

@@ -20,6 +20,9 @@ type Observed struct {
 	NATGateways        []ObservedNATGateway
 	RouteTables        []ObservedRouteTable
 	Endpoints          []ObservedEndpoint
+	// OccupiedVPCs are the IDs of the owner's VPCs that are known to hold a
+	// security group besides the default one. They are read only for duplicates.
+	OccupiedVPCs []string
 }
 
 // Resource is what all observed resources have.
@@ -52,8 +55,6 @@ type ObservedVPC struct {
 	AssociatingCIDRs []string
 	DNSSupport       bool
 	DNSHostnames     bool
-	// HasGroups reports a security group besides the default one. It is read only for duplicates.
-	HasGroups bool
 }
 
 // ObservedSubnet is a subnet.

@@ -21,9 +21,12 @@ import (
 // Each function here plans the removal of one resource, for a delete or a
 // sweep. What each one frees orders the steps.
 
-func removeVPC(d *engine.Draft, vpc ObservedVPC) {
+func removeVPC(d *engine.Draft, vpc ObservedVPC, duplicate bool) {
 	d.Remove(kind.VPC, vpc.Name, vpc.ID, nil, func(ctx context.Context, run *engine.Run) error {
 		_, err := run.EC2.DeleteVpc(ctx, &ec2.DeleteVpcInput{VpcId: &vpc.ID})
+		if duplicate { // If another writer has just put it in use, the next pass reports that conflict.
+			err = unlessLag(run, err, "DependencyViolation")
+		}
 		return blockers.OfVPC(ctx, run, vpc.ID, err)
 	})
 }

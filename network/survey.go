@@ -76,7 +76,7 @@ func decideDelete(d *engine.Draft, o Observed, marked []ObservedSubnet) {
 		removeSubnet(d, subnet, withVPC)
 	}
 	for _, vpc := range owned(o.VPCs) {
-		removeVPC(d, vpc)
+		removeVPC(d, vpc, false)
 	}
 	if record, ok := d.Recorded(kind.VPCRange, ipv6RangeName); ok {
 		d.Forget(record.Kind, record.Name, record.ID) // It goes with the VPC.

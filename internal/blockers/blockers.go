@@ -76,7 +76,7 @@ func explain(ctx context.Context, run *engine.Run, refusal error, finders ...fin
 	case err != nil:
 		return err
 	case len(holders) > 0:
-		return engine.Wait("is held by %s, which is on its way out", holders[0])
+		return engine.Wait("is still held by %s", holders[0])
 	case run.Stalled():
 		return &awserrors.Error{Kind: awserrors.Blocked, Code: awsapi.Code(refusal), Err: refusal}
 	}
@@ -105,22 +105,15 @@ func blocked(resource string, holders []holder) error {
 }
 
 // listed describes a resource of a listing. It is leaving if this Service has
-// just deleted it, or if a delete of the whole owner will find it.
+// just deleted it, or if a later pass will deal with it: a lagging read may have
+// hidden it from this one, or its interface may linger.
 func listed(run *engine.Run, kind string, id, description *string, list []types.Tag) holder {
 	all := tags.FromEC2(list)
 	h := holder{kind: kind, id: aws.ToString(id), description: aws.ToString(description)}
 	if description == nil {
 		h.description = all["Name"]
 	}
-	h.leaving = run.Deleted(h.id) || run.Spanning && run.Identity.Owns(all)
-	return h
-}
-
-// listedOfNetwork is listed for a kind of package network, whose own passes deal
-// with it. It shows up because reads lag, or because its interface lingers.
-func listedOfNetwork(run *engine.Run, kind string, id, description *string, list []types.Tag) holder {
-	h := listed(run, kind, id, description, list)
-	h.leaving = h.leaving || run.Selects(tags.FromEC2(list)) && !run.Stalled()
+	h.leaving = run.Deleted(h.id) || run.Selects(all) && run.Handles(kind) && (run.Spanning || !run.Stalled())
 	return h
 }
 
@@ -145,9 +138,7 @@ func groups(filter, value string) finder {
 	return listing(awsapi.Clients.Groups, filter, value, func(run *engine.Run, g types.SecurityGroup) (holder, bool) {
 		h := listed(run, kind.SecurityGroup, g.GroupId, g.Description, g.Tags)
 		// A rule of ours that was just revoked may still be listed.
-		// A later pass revokes one in a group of ours that a lagging read hid from this one.
-		ours := run.Selects(tags.FromEC2(g.Tags)) && !run.Stalled()
-		h.leaving = h.leaving || filter != "vpc-id" && (ours || run.WroteRecently(h.id))
+		h.leaving = h.leaving || filter != "vpc-id" && run.WroteRecently(h.id)
 		return h, h.id != value && (filter != "vpc-id" || aws.ToString(g.GroupName) != "default")
 	})
 }
@@ -157,17 +148,17 @@ func contents(vpcID string) []finder {
 	return []finder{
 		groups("vpc-id", vpcID),
 		listing(awsapi.Clients.Subnets, "vpc-id", vpcID, func(run *engine.Run, s types.Subnet) (holder, bool) {
-			return listedOfNetwork(run, kind.Subnet, s.SubnetId, nil, s.Tags), true
+			return listed(run, kind.Subnet, s.SubnetId, nil, s.Tags), true
 		}),
 		listing(awsapi.Clients.RouteTables, "vpc-id", vpcID, func(run *engine.Run, t types.RouteTable) (holder, bool) {
 			main := slices.ContainsFunc(t.Associations, func(a types.RouteTableAssociation) bool { return aws.ToBool(a.Main) })
-			return listedOfNetwork(run, kind.RouteTable, t.RouteTableId, nil, t.Tags), !main
+			return listed(run, kind.RouteTable, t.RouteTableId, nil, t.Tags), !main
 		}),
 		listing(awsapi.Clients.InternetGateways, "attachment.vpc-id", vpcID, func(run *engine.Run, g types.InternetGateway) (holder, bool) {
-			return listedOfNetwork(run, kind.InternetGateway, g.InternetGatewayId, nil, g.Tags), true
+			return listed(run, kind.InternetGateway, g.InternetGatewayId, nil, g.Tags), true
 		}),
 		listing(awsapi.Clients.Endpoints, "vpc-id", vpcID, func(run *engine.Run, e types.VpcEndpoint) (holder, bool) {
-			h := listedOfNetwork(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
+			h := listed(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
 			h.leaving = h.leaving || ending(string(e.State))
 			return h, true
 		}),

@@ -100,7 +100,7 @@ func instance(id string) finder {
 
 func natGateway(id string) finder {
 	return listing(awsapi.Clients.NATGateways, "nat-gateway-id", id, func(run *engine.Run, n types.NatGateway) (holder, bool) {
-		h := listedOfNetwork(run, kind.NATGateway, n.NatGatewayId, nil, n.Tags)
+		h := listed(run, kind.NATGateway, n.NatGatewayId, nil, n.Tags)
 		h.leaving = h.leaving || ending(string(n.State))
 		return h, h.id == id
 	})
@@ -108,7 +108,7 @@ func natGateway(id string) finder {
 
 func endpoint(vpcID, id string) finder {
 	return listing(awsapi.Clients.Endpoints, "vpc-id", vpcID, func(run *engine.Run, e types.VpcEndpoint) (holder, bool) {
-		h := listedOfNetwork(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
+		h := listed(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
 		h.leaving = h.leaving || ending(string(e.State))
 		return h, h.id == id
 	})
@@ -132,6 +132,7 @@ func classicBalancer(ctx context.Context, run *engine.Run, name string) ([]holde
 
 func balancerHolder(run *engine.Run, id, name string) []holder {
 	// A balancer that was just changed may have left a subnet, where its interface lingers.
-	leaving := run.WroteRecently(id) || run.Spanning && naming.Matcher(run.Basis.Owner)(name)
+	leaving := run.WroteRecently(id) ||
+		run.Handles(kind.LoadBalancer) && naming.Matcher(run.Basis.Owner)(name) && (run.Spanning || !run.Stalled())
 	return []holder{{kind: kind.LoadBalancer, id: id, description: name, leaving: leaving}}
 }

@@ -273,3 +273,11 @@ func TestALocalValueIsBuiltOncePerService(t *testing.T) {
 		assert.Equal(r, 1, built)
 	})
 }
+
+func TestChangesThatWaitForEachOtherAreAnError(t *testing.T) {
+	bubble(t, func(r *rig) {
+		result, err := r.run(deciding(adding(after(update("a", r.never), updating("b")), after(update("b", r.never), updating("a")))))
+		require.ErrorContains(r, err, "wait for each other")
+		assert.False(r, result.Ready)
+	})
+}

@@ -146,7 +146,9 @@ func (r recollection) withRecords(records map[recordKey]scope.Resource, kinds []
 		case !slices.Contains(kinds, key.kind):
 			pending[key] = entry
 		case ok && record.PendingSince == 0 && (record.ID == entry.record.ID || entry.record.ID == ""):
-			record.PendingSince = entry.record.PendingSince
+			if record.PendingSince = entry.record.PendingSince; entry.record.ID == "" {
+				record.PendingSince = time.Now().Unix() // Another writer may have made it long after the intent.
+			}
 			pending[key] = remembered{record, windowEnd(record, window)}
 		}
 	}

@@ -64,7 +64,9 @@ func (rt *Runtime) Run(ctx context.Context, sc scope.Scope, job Job) (plan.Resul
 	if t.unfinished && ctx.Err() != nil {
 		t.failures = append(t.failures, ctx.Err())
 	}
-	err = errors.Join(t.failures...)
+	if err = errors.Join(t.failures...); err == nil && t.unfinished && len(t.result.Waits) == 0 {
+		err = errors.New("the plan's changes wait for each other; make the edit in smaller steps")
+	}
 	t.result.Ready = err == nil && !t.unfinished && len(t.result.Waits) == 0
 
 	t.result.Status = p.closeLedger(ctx, l, t.result.Ready)
@@ -135,7 +137,7 @@ func (p *pass) newReader() *Reader {
 	rt, owner, now := p.runtime, p.scope.Owner().Canonical(), time.Now()
 	r := &Reader{
 		Clients: rt.Clients, Identity: tags.Identify(owner), Spanning: p.job.Spanning,
-		runtime: rt, records: indexRecords(p.loaded), recent: rt.memory.recall(owner, now, rt.settings.Window),
+		runtime: rt, kinds: p.job.Kinds, records: indexRecords(p.loaded), recent: rt.memory.recall(owner, now, rt.settings.Window),
 		reads: new(flight.Cache[sharedKey, any]), account: new(atomic.Pointer[string]),
 	}
 	r.recent.mergeInto(r.records, p.job.Kinds)

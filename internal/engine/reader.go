@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,7 @@ type Reader struct {
 	Spanning bool
 
 	runtime *Runtime
+	kinds   []string
 	records map[recordKey]scope.Resource
 	recent  recollection
 	reads   *flight.Cache[sharedKey, any]
@@ -56,6 +58,9 @@ func (r *Reader) Shared() (*Reader, bool) {
 func (r *Reader) Selects(all map[string]string) bool {
 	return r.Identity.Manages(all) || r.Spanning && r.Identity.Owns(all)
 }
+
+// Handles reports whether passes of this job create and delete resources of a kind.
+func (r *Reader) Handles(kind string) bool { return slices.Contains(r.kinds, kind) }
 
 // Recorded returns the status entry of a resource.
 func (r *Reader) Recorded(kind, name string) (scope.Resource, bool) {

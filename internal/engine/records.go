@@ -122,30 +122,31 @@ func (d *Draft) Absent(kind, name string, guard Guard) bool {
 	if !ok || record.Attributes[AttrForeign] != "" {
 		return true
 	}
-	if record.ID == "" && guard != Unguarded || record.PendingSince == 0 && guard == Unique {
-		d.Keep(record)
-		return true
-	}
-	return !d.lookFor(record, plan.Create)
+	d.Keep(record)
+	repeatable := record.ID == "" && guard != Unguarded || record.PendingSince == 0 && guard == Unique
+	return repeatable || !d.LookFor(record, plan.Create, "")
 }
 
-// lookFor keeps the entry of a resource that no read shows, and reports whether
-// its window is still open. The window opens now if it never did.
-func (d *Draft) lookFor(record scope.Resource, action plan.Action) bool {
-	if record.PendingSince == 0 {
-		record.PendingSince = d.Now.Unix()
-	}
-	d.Keep(record)
-	if !d.Pending(record) {
+// Opened returns a status entry whose window opens now, if it never did.
+func (d *Draft) Opened(record scope.Resource) scope.Resource {
+	record.PendingSince = cmp.Or(record.PendingSince, d.Now.Unix())
+	return record
+}
+
+// LookFor reports whether the window of an entry, once [Draft.Opened], is still
+// open. If so it keeps the entry and holds the action, saying why. An empty why
+// says that no read shows the resource.
+func (d *Draft) LookFor(record scope.Resource, action plan.Action, why string) bool {
+	if record = d.Opened(record); !d.Pending(record) {
 		return false
 	}
-	message := "reads do not show it"
-	if record.ID == "" {
-		message = "its create went unanswered"
+	if why == "" && record.ID == "" {
+		why = "its create went unanswered"
 	}
+	d.Keep(record)
 	d.Hold(Hold{
 		Key: plan.Key{Action: action, Kind: record.Kind, Name: record.Name}, ID: record.ID,
-		Message: message + "; looking for it until " + windowEnd(record, d.Window).UTC().Format(time.TimeOnly) + " UTC",
+		Message: cmp.Or(why, "reads do not show it") + "; looking for it until " + windowEnd(record, d.Window).UTC().Format(time.TimeOnly) + " UTC",
 	})
 	return true
 }
@@ -167,8 +168,6 @@ func (d *Draft) carryRecords() {
 		}
 	}
 	for _, record := range sortedRecords(unseen) {
-		if !d.lookFor(record, plan.Delete) {
-			delete(d.records, keyOf(record))
-		}
+		d.LookFor(record, plan.Delete, "")
 	}
 }

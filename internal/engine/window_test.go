@@ -2,17 +2,21 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/passtest"
+	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -301,5 +305,24 @@ func TestPartsShareReadsButSeeTheirOwnWrites(t *testing.T) {
 		pass(part("0"))
 		pass(part("writer"))
 		assert.Equal(r, 5, reads)
+	})
+}
+
+func TestAnotherWritersLateCreateGetsAWholeWindow(t *testing.T) {
+	bubble(t, func(r *rig) {
+		cloud := r.cloud()
+		cloud.refuse = errors.New("connection reset")
+		_, err := r.reconcile("a")
+		require.Error(r, err)
+
+		time.Sleep(4 * time.Minute)
+		cloud.vpcs = []types.Vpc{{VpcId: aws.String("vpc-9"), Tags: tags.ToEC2(tags.Identify(owner()).For("a"))}}
+		r.settle("a")
+		seen := time.Now().Unix()
+
+		cloud.hidden = true
+		result, err := r.reconcile("a")
+		require.NoError(r, err)
+		assert.Equal(r, entry("a", "vpc-9", seen), result.Status.Resources[1])
 	})
 }

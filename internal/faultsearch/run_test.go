@@ -52,7 +52,9 @@ func (w *world) play(clean *outcome) outcome {
 	before := w.cloud.Resources()
 	controllers := []*controller{{world: w}}
 	if w.schedule.twoControllers {
-		controllers = append(controllers, &controller{world: w, delay: time.Duration(w.schedule.seed%3) * 7 * time.Millisecond})
+		// From neck and neck, through the middle of the first one's pass, to between its passes.
+		delays := []time.Duration{0, 7 * time.Millisecond, 45 * time.Millisecond, 60 * time.Millisecond, 90 * time.Millisecond, 130 * time.Millisecond, 7 * time.Second}
+		controllers = append(controllers, &controller{world: w, delay: delays[w.schedule.seed%uint64(len(delays))]})
 	}
 	quiet := true // No read lags a write of an earlier phase.
 	for _, ph := range phases {
