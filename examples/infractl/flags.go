@@ -1,0 +1,155 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+)
+
+const usage = `Usage: infractl COMMAND -f FILE [flags]
+
+Commands:
+  plan      Show what apply, or destroy, would change
+  apply     Make AWS match the file
+  destroy   Delete all that the file's owner has
+  outputs   Print IDs, addresses and DNS names
+  convert   Print the input as an owner and a spec; needs no AWS
+  policy    Print the least IAM policy for the file; needs no AWS
+
+FILE is YAML or JSON: an owner and a spec, or Cluster API manifests.
+Add --simulate to try a command with no AWS account.
+Run "infractl COMMAND -h" for a command's flags.
+`
+
+const (
+	formatText = "text"
+	formatJSON = "json"
+	formatDot  = "dot"
+)
+
+// options are the command line.
+type options struct {
+	command string
+	files   []string
+	format  string
+	state   string
+
+	strict, simulate, yes, once, prune bool
+	destroy, detailedExitCode          bool
+	window, poll, timeout              time.Duration
+
+	kubernetesCluster string
+	roles             []string
+}
+
+// flagSet returns the flags of the options' command. Every command takes those
+// that cannot mislead where they have no effect, so a script can share them.
+func (o *options) flagSet() *flag.FlagSet {
+	flags := flag.NewFlagSet(o.command, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.Func("f", "the input `FILE`; repeatable; - is standard input", appendTo(&o.files))
+	flags.StringVar(&o.format, "o", formatText, "the output `FORMAT`: "+strings.Join(o.formats(), ", "))
+	flags.BoolVar(&o.strict, "strict", false, "refuse a manifest with an AWS field or kind that is not acted on")
+	flags.BoolVar(&o.prune, "prune", false, "delete the subnets, groups, balancers and machines that are no longer listed")
+	if o.is("plan", "apply", "destroy", "outputs") {
+		flags.StringVar(&o.state, "state", "", "keep the status in `FILE`; losing it is harmless")
+		flags.BoolVar(&o.simulate, "simulate", false, "use an AWS in memory, which lasts for this run")
+		flags.DurationVar(&o.window, "window", 5*time.Minute, "how long AWS's reads may lag its writes")
+		flags.DurationVar(&o.poll, "poll", 15*time.Second, "the longest pause between passes")
+		flags.DurationVar(&o.timeout, "timeout", time.Hour, "when to give up; 0 is never")
+		flags.BoolVar(&o.yes, "yes", false, "do not ask before apply or destroy")
+	}
+	if o.is("apply", "destroy") {
+		flags.BoolVar(&o.once, "once", false, "make one pass, and do not wait")
+	}
+	if o.is("plan", "apply", "destroy") {
+		flags.BoolVar(&o.detailedExitCode, "detailed-exitcode", false, "exit with 2 if something is left to do")
+	}
+	if o.is("plan") {
+		flags.BoolVar(&o.destroy, "destroy", false, "show what destroy would do")
+	}
+	if o.is("plan", "destroy", "policy") {
+		flags.StringVar(&o.kubernetesCluster, "kubernetes-cluster", "", "on destroy, also delete what the Kubernetes cluster `NAME` left in the VPC")
+	}
+	if o.is("policy") {
+		flags.Func("role", "the `ARN` of a role that may be passed to machines; repeatable", appendTo(&o.roles))
+	}
+	return flags
+}
+
+func appendTo(list *[]string) func(string) error {
+	return func(value string) error {
+		*list = append(*list, value)
+		return nil
+	}
+}
+
+func (o *options) is(commands ...string) bool { return slices.Contains(commands, o.command) }
+
+func (o *options) deleting() bool { return o.destroy || o.is("destroy") }
+
+func (o *options) formats() []string {
+	if o.is("plan") {
+		return []string{formatText, formatJSON, formatDot}
+	}
+	return []string{formatText, formatJSON}
+}
+
+// parseArgs returns flag.ErrHelp, beside the options so far, if help was asked for.
+func parseArgs(args []string) (options, error) {
+	if len(args) == 0 {
+		return options{}, errors.New(`no command; run "infractl help"`)
+	}
+	o := options{command: args[0]}
+	switch {
+	case o.is("help", "-h", "-help", "--help"):
+		return options{}, flag.ErrHelp
+	case !o.is("plan", "apply", "destroy", "outputs", "convert", "policy"):
+		return o, fmt.Errorf(`%q is not a command; run "infractl help"`, o.command)
+	}
+	flags := o.flagSet()
+	if err := flags.Parse(args[1:]); err != nil {
+		return o, fmt.Errorf(`%w; run "infractl %s -h"`, err, o.command)
+	}
+	switch stdin := slices.Index(o.files, "-"); {
+	case flags.NArg() > 0:
+		return o, fmt.Errorf("unexpected argument %q; give each file with its own -f", flags.Arg(0))
+	case len(o.files) == 0:
+		return o, errors.New("-f FILE is required")
+	case slices.Contains(o.files[stdin+1:], "-"):
+		return o, errors.New("standard input can be read only once")
+	case !slices.Contains(o.formats(), o.format):
+		return o, fmt.Errorf("-o: %s prints %s, not %q", o.command, strings.Join(o.formats(), " or "), o.format)
+	case o.timeout < 0:
+		return o, errors.New("--timeout cannot be negative")
+	case flags.Lookup("poll") != nil && (o.window <= 0 || o.poll <= 0):
+		return o, errors.New("--window and --poll must be above zero")
+	case o.is("plan") && o.kubernetesCluster != "" && !o.destroy:
+		return o, errors.New("--kubernetes-cluster needs --destroy")
+	}
+	return o, nil
+}
+
+func help(command string) string {
+	if command == "" {
+		return usage
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "Usage: infractl %s -f FILE [flags]\n\nFlags:\n", command)
+	(&options{command: command}).flagSet().VisitAll(func(f *flag.Flag) {
+		name := "--" + f.Name
+		if len(f.Name) == 1 {
+			name = name[1:]
+		}
+		argument, text := flag.UnquoteUsage(f)
+		if f.DefValue != "" && f.DefValue != "false" {
+			text += " (default " + f.DefValue + ")"
+		}
+		fmt.Fprintf(&b, "  %-26s %s\n", name+" "+strings.ToUpper(argument), text)
+	})
+	return b.String()
+}

@@ -1,0 +1,187 @@
+// Package capi converts Cluster API manifests, from v1alpha2 to v1beta2, to a cluster.Spec.
+//
+// Fields are taken under any name that a version gave them. Whatever is left
+// unread in an AWS object gets a warning, so nothing is dropped in silence.
+package capi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/cluster"
+	"github.com/awsinfra/awsinfra/examples/infractl/internal/document"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+// MaxMachines bounds the machines of a cluster. It is the most nodes that Kubernetes supports.
+const MaxMachines = 5000
+
+// Cluster is the one cluster that some manifests describe.
+type Cluster struct {
+	Owner  scope.Owner
+	Region *document.Value
+
+	objects objects
+	// core is the Cluster, if there is one, and aws the AWSCluster.
+	core, aws *object
+}
+
+// Conversion is a cluster's spec, and what the user should know of it.
+type Conversion struct {
+	Spec cluster.Spec
+	// Ignored names each AWS field or object that has no effect.
+	Ignored []string
+	// Closed names the ports that Cluster API would open to everyone, and Spec does not.
+	Closed []string
+
+	// origins maps paths in Spec to the values that they came from.
+	origins map[string]*document.Value
+}
+
+// Find returns the cluster among the documents. Faults in single values go to their report.
+func Find(documents []*document.Value) (*Cluster, error) {
+	c := &Cluster{objects: indexObjects(documents)}
+	all := c.objects.ofKind(kindAWSCluster)
+	if len(all) > 1 {
+		return nil, fmt.Errorf("%s: is a second AWSCluster, after %s; give one cluster at a time", all[1].Where(), all[0].Where())
+	}
+	for _, core := range c.objects.ofKind(kindCluster) {
+		ref := core.Get("spec", "infrastructureRef")
+		switch topology := core.Get("spec", "topology"); {
+		case ref.Get("kind").Text() == kindAWSCluster && c.core != nil:
+			core.Errorf("is a second Cluster, after %s; give one cluster at a time", c.core.Where())
+		case ref.Get("kind").Text() == kindAWSCluster:
+			c.core = core
+			c.objects.follow(cmp.Or(core.namespace(), "default"), ref, kindAWSCluster)
+		case len(all) == 0 && topology.Present():
+			topology.Errorf("a ClusterClass is not expanded; give the AWSCluster and the templates that it makes")
+		case len(all) == 0:
+			ref.Errorf("must name an AWSCluster, the only kind of cluster that can be built")
+		}
+	}
+	if len(all) == 0 {
+		return nil, errors.New("the input has no AWSCluster")
+	}
+	c.aws = all[0]
+	c.aws.used = true
+	named := cmp.Or(c.core, c.aws)
+	c.Owner = scope.Owner{Namespace: named.namespace(), Name: named.name()}.Canonical()
+	if c.core == nil {
+		c.Owner.Name = cmp.Or(c.aws.labelled(labelCluster).Text(), c.Owner.Name)
+	}
+	if err := c.Owner.Validate(); err != nil {
+		named.Get("metadata").Errorf("%w", err)
+	}
+	c.Region = c.aws.Get("spec", "region")
+	return c, nil
+}
+
+// converter holds one conversion in progress.
+type converter struct {
+	*Cluster
+	Conversion
+	preset cluster.Kubernetes
+	// awsSpec is the AWSCluster's spec, and networkSpec its network.
+	awsSpec, networkSpec *document.Value
+	// overrides maps groups of the preset to the IDs of those that replace them.
+	overrides map[string]string
+}
+
+// Convert makes the cluster's spec. Faults go to the documents' report.
+func (cl *Cluster) Convert() Conversion {
+	spec := cl.aws.Get("spec")
+	c := converter{Cluster: cl, awsSpec: spec, networkSpec: spec.Get("network").Or(spec.Get("networkSpec"))}
+	c.origins = map[string]*document.Value{"": spec}
+	c.preset = cluster.Kubernetes{
+		Name: c.Owner.Name, Network: c.network(), Bastion: c.bastion(),
+		NoCNIRules: c.networkSpec.Get("cni").Present(),
+		Tags:       c.from("tags", spec.Get("additionalTags")).TextMap(),
+	}
+	if c.core != nil {
+		c.preset.API.Port = c.core.Get("spec", "clusterNetwork", "apiServerPort").Int()
+	}
+	spec.Get("partition").Skip() // The region tells it.
+	for _, inherited := range []string{"sshKeyName", "imageLookupOrg", "imageLookupBaseOS", "imageLookupFormat"} {
+		spec.Get(inherited).Skip() // Only a machine that needs one reads it.
+	}
+
+	c.Spec = c.preset.Spec()
+	c.groups()
+	c.balancers()
+	c.machines()
+	c.applyOverrides()
+	c.warnOfUnread()
+	return c.Conversion
+}
+
+// Locate returns the value from which the spec's field at a path came, or the nearest to it.
+func (c Conversion) Locate(path string) *document.Value {
+	for end := len(path); ; end = max(strings.LastIndexAny(path[:end], ".["), 0) {
+		if origin := c.origins[path[:end]]; origin != nil {
+			found, _ := origin.Find(path[end:])
+			return found
+		}
+	}
+}
+
+// from records that the spec's field at a path comes from v, and returns v.
+func (c *converter) from(path string, v *document.Value) *document.Value {
+	c.origins[path] = v
+	return v
+}
+
+func (c *converter) ignore(v *document.Value, why string) {
+	c.Ignored = append(c.Ignored, v.Skip().Where()+": "+why)
+}
+
+func (c *converter) keepClosed(v *document.Value, what string) {
+	c.Closed = append(c.Closed, v.Where()+": is not set, so "+what)
+}
+
+func (c *converter) warnOfUnread() {
+	for _, o := range c.objects.all {
+		switch {
+		case !o.concernsAWS():
+		case o.used:
+			for _, v := range o.Get("spec").Unread() {
+				c.ignore(v, "this field is not acted on")
+			}
+		case o.kind == kindAWSMachineTemplate:
+			c.ignore(o.Value, "no KubeadmControlPlane or MachineDeployment of the cluster uses it")
+		case o.kind != kindAWSMachine:
+			c.ignore(o.Value, "this kind is not acted on")
+		}
+	}
+}
+
+// skipIf skips a field whose value asks for what happens anyway.
+func skipIf(v *document.Value, usual ...string) {
+	if slices.Contains(usual, v.Peek()) && v.Peek() != "" {
+		v.Skip()
+	}
+}
+
+// choose translates one of a field's allowed values, in any letter case. An unset field gives the zero value.
+func choose[T any](v *document.Value, choices map[string]T) (chosen T) {
+	text := v.Text()
+	var allowed []string
+	for name, choice := range choices {
+		if strings.EqualFold(name, text) {
+			return choice
+		}
+		allowed = append(allowed, name)
+	}
+	if slices.Sort(allowed); text != "" {
+		v.Errorf("%q is not one of %s", text, strings.Join(allowed, ", "))
+	}
+	return chosen
+}
+
+func enabled(v *document.Value) bool {
+	return choose(v, map[string]bool{"enabled": true, "disabled": false})
+}
+
+func index(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }

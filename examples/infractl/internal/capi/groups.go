@@ -1,0 +1,180 @@
+package capi
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/awsinfra/awsinfra/cluster"
+	"github.com/awsinfra/awsinfra/examples/infractl/internal/document"
+	"github.com/awsinfra/awsinfra/scope"
+	"github.com/awsinfra/awsinfra/securitygroup"
+)
+
+var groupID = regexp.MustCompile(`^sg-[0-9A-Za-z]+$`)
+
+// groupsByRole maps Cluster API's roles to the preset's groups.
+func groupsByRole() map[string]string {
+	return map[string]string{
+		"bastion": cluster.Bastion, "apiserver-lb": cluster.APIBalancer, "controlplane": cluster.ControlPlaneGroup,
+		"node": cluster.NodeGroup, "lb": cluster.CloudControllerGroup,
+	}
+}
+
+// groups settles which groups there are, and gives them all rules but the balancers'.
+func (c *converter) groups() {
+	overrides := c.networkSpec.Get("securityGroupOverrides")
+	if c.overrides = readOverrides(overrides); len(c.overrides) > 0 && c.ownsVPC() {
+		overrides.Errorf("needs vpc.id, since a VPC that is created has no groups yet")
+	}
+	c.Spec.SecurityGroups = slices.DeleteFunc(c.Spec.SecurityGroups, func(g securitygroup.Group) bool {
+		return c.overrides[g.Name] != "" || g.Name == cluster.APIBalancer && len(c.balancerSpecs()) == 0
+	})
+	if c.ownsVPC() {
+		empty := c.from("emptyDefaultGroup", c.networkSpec.Get("vpc", "emptyRoutesDefaultVPCSecurityGroup"))
+		c.Spec.EmptyDefaultGroup = empty.Bool()
+	}
+
+	if bastion := c.awsSpec.Get("bastion"); c.preset.Bastion.Enabled && !bastion.Get("disableIngressRules").Bool() {
+		c.openTo(cluster.Bastion, tcp("SSH", 22, 22), bastion.Get("allowedCIDRBlocks"), "SSH to the bastion stays")
+	}
+	c.openTo(cluster.NodeGroup, tcp("node ports", 30000, 32767), c.networkSpec.Get("nodePortIngressRuleCidrBlocks"), "the node ports stay")
+	for _, v := range c.networkSpec.Get("cni", "cniIngressRules").Items() {
+		for _, group := range []string{cluster.ControlPlaneGroup, cluster.NodeGroup} {
+			rule := readService(v)
+			rule.Groups = []securitygroup.GroupRef{{Name: cluster.ControlPlaneGroup}, {Name: cluster.NodeGroup}}
+			c.addRule(group, rule, v)
+		}
+	}
+	c.addRules(cluster.ControlPlaneGroup, c.networkSpec.Get("additionalControlPlaneIngressRules"))
+	c.addRules(cluster.NodeGroup, c.networkSpec.Get("additionalNodeIngressRules"))
+}
+
+// readOverrides leaves unread a role that has no group here.
+func readOverrides(v *document.Value) map[string]string {
+	overrides := map[string]string{}
+	for _, field := range v.Fields() {
+		if group := groupsByRole()[field.Key()]; group != "" && field.Text() != "" {
+			if overrides[group] = field.Text(); !groupID.MatchString(field.Text()) {
+				field.Errorf("%q is not the ID of a security group", field.Text())
+			}
+		}
+	}
+	return overrides
+}
+
+// group returns the index of one of the preset's groups, or -1 if the spec lacks it.
+func (c *converter) group(name string) int {
+	return slices.IndexFunc(c.Spec.SecurityGroups, func(g securitygroup.Group) bool { return g.Name == name })
+}
+
+// addRule returns the rule's path. A group that is overridden is left alone.
+func (c *converter) addRule(group string, rule securitygroup.Rule, origin *document.Value) (path string) {
+	i := c.group(group)
+	if i < 0 {
+		return "-"
+	}
+	ingress := &c.Spec.SecurityGroups[i].Ingress
+	path = index(index("securityGroups", i)+".ingress", len(*ingress))
+	*ingress = append(*ingress, rule)
+	c.from(path, origin)
+	return path
+}
+
+// openTo opens a port that Cluster API opens to everyone by default, but only to ranges that are listed.
+func (c *converter) openTo(group string, rule securitygroup.Rule, cidrs *document.Value, subject string) {
+	if c.group(group) < 0 {
+		return
+	}
+	if rule.CIDRs = cidrs.Texts(); len(rule.CIDRs) == 0 {
+		c.keepClosed(cidrs, subject+" closed; Cluster API would let everyone in")
+		return
+	}
+	c.from(c.addRule(group, rule, cidrs)+".cidrs", cidrs)
+}
+
+// addRules adds the user's own rules. For a group that is overridden, they are left unread.
+func (c *converter) addRules(group string, rules *document.Value) {
+	if c.group(group) < 0 {
+		return
+	}
+	for _, v := range rules.Items() {
+		rule := readService(v)
+		cidrs := slices.Concat(v.Get("cidrBlocks").Items(), v.Get("ipv6CidrBlocks").Items())
+		for _, cidr := range cidrs {
+			rule.CIDRs = append(rule.CIDRs, cidr.Text())
+		}
+		ids := v.Get("sourceSecurityGroupIds")
+		for _, id := range ids.Texts() {
+			rule.Groups = append(rule.Groups, securitygroup.GroupRef{ID: id})
+		}
+		for _, role := range v.Get("sourceSecurityGroupRoles").Items() {
+			name := choose(role, groupsByRole())
+			if c.group(name) < 0 && c.overrides[name] == "" {
+				role.Errorf("the cluster has no group in the role %q", role.Text())
+			}
+			rule.Groups = append(rule.Groups, securitygroup.GroupRef{Name: name})
+		}
+		rule.NATAddresses = v.Get("natGatewaysIPsSource").Bool()
+		if len(rule.CIDRs)+len(rule.Groups) == 0 && !rule.NATAddresses {
+			rule.Groups = []securitygroup.GroupRef{{Name: cluster.ControlPlaneGroup}}
+		}
+		path := c.addRule(group, rule, v)
+		c.from(path+".groups", ids)
+		c.from(path+".port", v.Get("fromPort"))
+		for i, cidr := range cidrs {
+			c.from(index(path+".cidrs", i), cidr)
+		}
+	}
+}
+
+func readService(v *document.Value) securitygroup.Rule {
+	port := func(key string) *int32 {
+		if n := v.Get(key).Int(); v.Get(key).Present() {
+			return &n
+		}
+		return nil
+	}
+	return securitygroup.Rule{
+		Description: v.Get("description").Text(), Protocol: securitygroup.Protocol(v.Get("protocol").Text()),
+		FromPort: port("fromPort"), ToPort: port("toPort"),
+	}
+}
+
+func tcp(description string, from, to int32) securitygroup.Rule {
+	if from == to {
+		return securitygroup.Rule{Description: description, Protocol: securitygroup.TCP, Port: from}
+	}
+	return securitygroup.Rule{Description: description, Protocol: securitygroup.TCP, FromPort: &from, ToPort: &to}
+}
+
+// applyOverrides points at the user's groups in place of ours, and drops peers that do not exist.
+func (c *converter) applyOverrides() {
+	for i := range c.Spec.SecurityGroups {
+		for j := range c.Spec.SecurityGroups[i].Ingress {
+			rule := &c.Spec.SecurityGroups[i].Ingress[j]
+			var peers []securitygroup.GroupRef
+			for _, peer := range rule.Groups {
+				if id := c.overrides[peer.Name]; id != "" {
+					peers = append(peers, securitygroup.GroupRef{ID: id})
+				} else if peer.Name == "" || c.group(peer.Name) >= 0 {
+					peers = append(peers, peer)
+				}
+			}
+			rule.Groups = peers
+		}
+	}
+	for _, lb := range c.Spec.LoadBalancers {
+		override(lb.SecurityGroups, c.overrides)
+	}
+	for i := range c.Spec.Machines {
+		override(c.Spec.Machines[i].SecurityGroups, c.overrides)
+	}
+}
+
+func override(refs []scope.Ref, overrides map[string]string) {
+	for i, ref := range refs {
+		if id := overrides[ref.Name]; id != "" {
+			refs[i] = scope.Ref{ID: id}
+		}
+	}
+}

@@ -1,0 +1,227 @@
+package capi
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/awsinfra/awsinfra/cluster"
+	"github.com/awsinfra/awsinfra/examples/infractl/internal/document"
+	"github.com/awsinfra/awsinfra/loadbalancer"
+	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/scope"
+)
+
+var numbered = regexp.MustCompile(`-\d+$`)
+
+// blueprint is all that the manifests say of a machine, or of each of a pool.
+type blueprint struct {
+	// holder names it, and machine is its AWSMachine's or its template's spec.
+	holder  *object
+	machine *document.Value
+	// version and failureDomain are fields of Cluster API's own objects.
+	version, failureDomain *document.Value
+	controlPlane           bool
+}
+
+func (c *converter) machines() {
+	for _, o := range c.objects.ofKind(kindControlPlane, kindMachineDeployment, kindMachineSet) {
+		c.pool(o)
+	}
+	first := len(c.Spec.Machines)
+	for _, o := range c.objects.ofKind(kindMachine) {
+		spec := o.Get("spec")
+		aws := c.infrastructure(o, spec.Get("infrastructureRef"), kindAWSMachine)
+		switch {
+		case aws == nil:
+		case c.madeByPool(o) || !c.belongs(o):
+			aws.Get("spec").Skip()
+		default:
+			c.addMachines(blueprint{
+				holder: o, machine: aws.Get("spec"), version: spec.Get("version"), failureDomain: spec.Get("failureDomain"),
+				controlPlane: isControlPlane(o) || isControlPlane(aws),
+			}, o.name())
+		}
+	}
+	for _, o := range c.objects.ofKind(kindAWSMachine) {
+		if !o.used && !c.madeByPool(o) && c.belongs(o) {
+			o.used = true
+			c.addMachines(blueprint{holder: o, machine: o.Get("spec"), failureDomain: o.Get("spec", "failureDomain"), controlPlane: isControlPlane(o)}, o.name())
+		}
+	}
+	c.spread(c.Spec.Machines[first:])
+}
+
+func (c *converter) pool(o *object) {
+	spec := o.Get("spec")
+	b := blueprint{holder: o, controlPlane: o.kind == kindControlPlane}
+	var ref *document.Value
+	if b.controlPlane {
+		template := spec.Get("machineTemplate")
+		ref = template.Get("infrastructureRef").Or(template.Get("spec", "infrastructureRef")).Or(spec.Get("infrastructureTemplate"))
+		b.version, b.failureDomain = spec.Get("version"), template.Get("failureDomain")
+	} else {
+		template := spec.Get("template", "spec")
+		ref, b.version, b.failureDomain = template.Get("infrastructureRef"), template.Get("version"), template.Get("failureDomain")
+	}
+	if c.madeByPool(o) || !c.belongs(o) {
+		return
+	}
+	template := c.infrastructure(o, ref, kindAWSMachineTemplate)
+	if template == nil {
+		return
+	}
+	b.machine = template.Get("spec", "template", "spec")
+	template.Get("spec", "template", "metadata").Skip()
+
+	replicas, count := spec.Get("replicas"), 1
+	if replicas.Present() {
+		count = int(replicas.Int())
+	} else if spec.Has("replicas") { // With --prune, taking an empty variable for 1 would end machines.
+		replicas.Errorf("is empty")
+	}
+	switch {
+	case count < 0:
+		replicas.Errorf("%d is negative", count)
+	case count > MaxMachines-len(c.Spec.Machines):
+		replicas.Errorf("%d takes the cluster past the limit of %d machines", count, MaxMachines)
+	case count == 0:
+		b.machine.Skip()
+	default:
+		names := make([]string, count)
+		for i := range names {
+			names[i] = o.name() + "-" + strconv.Itoa(i)
+		}
+		c.addMachines(b, names...)
+	}
+}
+
+// infrastructure follows a reference to an AWS object. It returns nil if there is none.
+func (c *converter) infrastructure(holder *object, ref *document.Value, kind string) *object {
+	switch named := ref.Get("kind").Text(); {
+	case !ref.Present():
+		ref.Errorf("is required")
+	case named != kind && named != "":
+		c.ignore(ref, "only an "+kind+" is acted on, not "+strconv.Quote(named))
+	default:
+		return c.objects.follow(cmp.Or(holder.namespace(), c.Owner.Namespace), ref, kind)
+	}
+	return nil
+}
+
+// belongs reports whether an object is the cluster's, and warns if it is not.
+func (c *converter) belongs(o *object) bool {
+	name := o.labelled(labelCluster)
+	if o.kind != kindAWSMachine {
+		name = o.Get("spec", "clusterName").Or(name)
+	}
+	ours := cmp.Or(name.Text(), c.Owner.Name) == c.Owner.Name && cmp.Or(o.namespace(), c.Owner.Namespace) == c.Owner.Namespace
+	if o.kind == kindControlPlane && c.core != nil {
+		ours = ours && cmp.Or(c.core.Get("spec", "controlPlaneRef", "name").Text(), o.name()) == o.name()
+	}
+	if !ours {
+		c.ignore(o.Value, "is not part of the cluster "+c.Owner.String())
+	}
+	return ours
+}
+
+// madeByPool reports whether a pool in the input already counts the object, as in a dump of a live cluster.
+func (c *converter) madeByPool(o *object) bool {
+	has := func(kind, name string) bool {
+		return name != "" && c.objects.find(kind, cmp.Or(o.namespace(), c.Owner.Namespace), name) != nil
+	}
+	if o.kind == kindMachineDeployment || o.kind == kindControlPlane {
+		return false
+	}
+	return has(kindMachineDeployment, o.labelled(labelDeployment).Text()) ||
+		slices.ContainsFunc(o.Get("metadata", "ownerReferences").Items(), func(owner *document.Value) bool {
+			kind := owner.Get("kind").Text()
+			return kind != kindMachine && kind != kindCluster && has(kind, owner.Get("name").Text())
+		})
+}
+
+func isControlPlane(o *object) bool {
+	return o.Get("metadata", "labels").Has(labelControlPlane) && o.labelled(labelControlPlane).Text() != "false"
+}
+
+func (c *converter) addMachines(b blueprint, names ...string) {
+	if len(c.Spec.Machines)+len(names) > MaxMachines {
+		c.aws.Errorf("has more than the limit of %d machines", MaxMachines)
+		return
+	}
+	r := machineReader{converter: c, blueprint: b, fields: map[string]*document.Value{}}
+	template := r.read()
+	overrides := readOverrides(b.machine.Get("securityGroupOverrides"))
+	for _, name := range names {
+		m := c.preset.WorkerMachine(name, template.Instance)
+		if b.controlPlane {
+			m = c.preset.ControlPlaneMachine(name, template.Instance)
+			c.register(&m)
+		}
+		m.Zone = template.Zone
+		override(m.SecurityGroups, overrides)
+
+		path := index("machines", len(c.Spec.Machines))
+		c.from(path, b.machine)
+		c.from(path+".name", b.holder.Get("metadata", "name"))
+		for field, origin := range r.fields {
+			c.from(path+"."+field, origin)
+		}
+		for i, origin := range r.groups {
+			c.from(index(path+".securityGroups", len(m.SecurityGroups)-len(r.groups)+i), origin)
+		}
+		c.Spec.Machines = append(c.Spec.Machines, m)
+	}
+}
+
+func (c *converter) register(m *cluster.Machine) {
+	m.LoadBalancers = nil
+	for _, lb := range c.Spec.LoadBalancers {
+		m.LoadBalancers = append(m.LoadBalancers, lb.Name)
+		if slices.ContainsFunc(lb.Listeners, func(l loadbalancer.Listener) bool { return l.TargetIPAddressType == loadbalancer.IPv6 }) {
+			m.PrimaryIPv6 = true // Such a target group takes no other instance.
+		}
+	}
+}
+
+// spread deals out over the zones the single control-plane machines whose names
+// end in no number, which the library would place by a hash.
+func (c *converter) spread(machines []cluster.Machine) {
+	var subnets, zones []string
+	for i := range c.Spec.Network.ZoneCount {
+		subnets = append(subnets, string(network.Private)+"-"+strconv.Itoa(int(i)+1))
+	}
+	for _, s := range c.Spec.Network.Subnets {
+		if s.Tier == network.Private && !slices.Contains(zones, s.Zone) {
+			subnets, zones = append(subnets, s.Name), append(zones, s.Zone)
+		}
+	}
+	var loose []*cluster.Machine
+	for i := range machines {
+		if m := &machines[i]; len(m.LoadBalancers) > 0 && m.Zone == "" && m.Subnet == (scope.Ref{}) {
+			loose = append(loose, m)
+		}
+	}
+	if len(subnets) == 0 || !slices.ContainsFunc(loose, func(m *cluster.Machine) bool { return !numbered.MatchString(m.Name) }) {
+		return
+	}
+	slices.SortFunc(loose, func(a, b *cluster.Machine) int { return cmp.Compare(a.Name, b.Name) })
+	for i, m := range loose {
+		m.Subnet.Name = subnets[i%len(subnets)]
+	}
+}
+
+func (c *converter) bastion() cluster.KubernetesBastion {
+	v := c.awsSpec.Get("bastion")
+	if !v.Get("enabled").Bool() {
+		skipAll(v, "allowedCIDRBlocks", "ami", "instanceType", "disableIngressRules")
+		return cluster.KubernetesBastion{}
+	}
+	const path = "machines[0]"
+	bastion := cluster.KubernetesBastion{Enabled: true}
+	bastion.Template.Type = c.from(path+".type", c.from(path, v).Get("instanceType")).Text()
+	bastion.Template.Image.ID = c.from(path+".image", v.Get("ami")).Text()
+	bastion.Template.KeyName = c.from(path+".keyName", c.awsSpec.Get("sshKeyName")).Text()
+	return bastion
+}

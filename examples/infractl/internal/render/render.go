@@ -1,0 +1,114 @@
+// Package render writes plans, progress and outputs for people and for programs.
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// style is the parameter of an ANSI escape sequence.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+// Printer writes lines that are safe for a terminal, whatever names and messages hold.
+type Printer struct {
+	w      io.Writer
+	colour bool
+	err    error
+}
+
+// NewPrinter returns a Printer that writes to w, in colour if asked.
+func NewPrinter(w io.Writer, colour bool) *Printer { return &Printer{w: w, colour: colour} }
+
+// Err returns the first failure to write. Printing goes on regardless, as a
+// closed pipe is no reason to leave a cluster half built.
+func (p *Printer) Err() error { return p.err }
+
+// Raw writes text as it is.
+func (p *Printer) Raw(text string) {
+	if _, err := io.WriteString(p.w, text); p.err == nil {
+		p.err = err
+	}
+}
+
+// Linef writes a line.
+func (p *Printer) Linef(format string, args ...any) { p.line(plain, fmt.Sprintf(format, args...)) }
+
+// Headingf writes a line that stands out.
+func (p *Printer) Headingf(format string, args ...any) { p.line(bold, fmt.Sprintf(format, args...)) }
+
+// Warning writes a warning.
+func (p *Printer) Warning(text string) {
+	p.Raw(p.paint(yellow, "Warning:") + " " + escape(text) + "\n")
+}
+
+// Error writes an error.
+func (p *Printer) Error(text string) { p.Raw(p.paint(red, "Error:") + " " + escape(text) + "\n") }
+
+// JSON writes a value as indented JSON.
+func (p *Printer) JSON(value any) {
+	encoder := json.NewEncoder(p.w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); p.err == nil {
+		p.err = err
+	}
+}
+
+// Plan writes the library's text of a plan, with each change in the colour of its action.
+func (p *Printer) Plan(planned plan.Plan) {
+	for line := range strings.SplitSeq(planned.String(), "\n") {
+		p.line(styleOf(line), line)
+	}
+}
+
+func styleOf(line string) style {
+	switch sign, _, _ := strings.Cut(line, " "); sign {
+	case "+":
+		return green
+	case "~":
+		return yellow
+	case "-":
+		return red
+	case "":
+		return plain
+	default:
+		return bold
+	}
+}
+
+func (p *Printer) line(s style, text string) { p.Raw(p.paint(s, escape(text)) + "\n") }
+
+func (p *Printer) paint(s style, text string) string {
+	if !p.colour || s == plain {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// escape spells out the characters that a terminal would obey or hide.
+func escape(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}

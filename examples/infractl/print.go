@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/awsinfra/awsinfra/cluster"
+	"github.com/awsinfra/awsinfra/examples/infractl/internal/document"
+)
+
+func (a *app) convert() error { return a.print(a.in.Definition) }
+
+func (a *app) policy(ctx context.Context) error {
+	opts := cluster.PolicyOptions{Region: a.in.Region, Roles: a.roles, Delete: a.deleteOptions()}
+	if opts.Region == "" {
+		cfg, err := a.awsConfig(ctx)
+		if err != nil {
+			return err
+		}
+		opts.Region = cfg.Region
+	}
+	policy, err := cluster.IAMPolicy(a.in.Owner, a.in.Spec, opts)
+	if err != nil {
+		a.in = nil // The spec is valid, so the fields at fault are the options'.
+		return err
+	}
+	a.out.JSON(policy)
+	return nil
+}
+
+// print writes a value as JSON, or else as YAML with the same fields.
+func (a *app) print(value any) error {
+	if a.format == formatJSON {
+		a.out.JSON(value)
+		return nil
+	}
+	data, err := json.Marshal(value)
+	if err == nil {
+		data, err = document.ToYAML(data)
+	}
+	a.out.Raw(string(data))
+	return err
+}
