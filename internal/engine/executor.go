@@ -41,13 +41,22 @@ type outcome struct {
 func execute(ctx context.Context, r *Reader, l *ledger, d *Draft) []outcome {
 	e := &executor{reader: r, ledger: l, draft: d, deadline: time.Now().Add(patience)}
 	outcomes := make([]outcome, len(d.steps))
-	walk(d.steps, d.holds, func(i int) bool {
+	walk(d.steps, d.holds, e.prepare, func(i int) bool {
 		if ctx.Err() == nil {
 			outcomes[i] = e.run(ctx, &d.steps[i])
 		}
 		return outcomes[i].done
 	})
 	return outcomes
+}
+
+// prepare notes the intent of an unguarded create as it falls due, so that
+// those which start together share a save. Noted any earlier, a crash would make
+// a later pass wait out the window for a create that was never sent.
+func (e *executor) prepare(i int) {
+	if step := &e.draft.steps[i]; step.Intent != nil && step.Intent.Guard == Unguarded {
+		e.ledger.intend(step)
+	}
 }
 
 func (e *executor) run(ctx context.Context, step *Step) outcome {
@@ -79,10 +88,10 @@ func (e *executor) run(ctx context.Context, step *Step) outcome {
 func (e *executor) create(ctx context.Context, run *Run, sender *awsapi.Sender) error {
 	step := run.step
 	if err := sender.Prepay(ctx, step.Intent.Call); err != nil {
+		e.ledger.withdraw(step)
 		return err
 	}
-	// One save covers all the creates that can be repeated. An unguarded one is
-	// saved only when due, as a crash would make a later pass wait out its window.
+	// One save covers all the creates that can be repeated.
 	e.intend.Do(func() {
 		for i := range e.draft.steps {
 			if other := &e.draft.steps[i]; other.Intent != nil && other.Intent.Guard != Unguarded {
@@ -90,9 +99,6 @@ func (e *executor) create(ctx context.Context, run *Run, sender *awsapi.Sender) 
 			}
 		}
 	})
-	if step.Intent.Guard == Unguarded {
-		e.ledger.intend(step)
-	}
 	e.ledger.saveIntents(ctx)
 	if err := ctx.Err(); err != nil {
 		return err

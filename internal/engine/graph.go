@@ -8,7 +8,8 @@ const maxRunning = 32
 // walk calls run for each step once all that its After names is done, side by
 // side where it can. run reports whether the step is done. What is held is
 // never done, and one step's failure stops only the steps that wait for it.
-func walk(steps []Step, holds []Hold, run func(i int) (done bool)) {
+// Of steps that start together, prepare is called for all before any runs.
+func walk(steps []Step, holds []Hold, prepare func(i int), run func(i int) (done bool)) {
 	open := make(map[plan.Key]int, len(steps)) // Steps and holds with the key that are not done.
 	for _, hold := range holds {
 		open[hold.Key]++
@@ -32,9 +33,12 @@ func walk(steps []Step, holds []Hold, run func(i int) (done bool)) {
 	}
 	reports := make(chan report)
 	for running := 0; running > 0 || len(ready) > 0; running-- {
-		for ; running < maxRunning && len(ready) > 0; running++ {
-			i := ready[0]
-			ready = ready[1:]
+		starting := ready[:min(len(ready), maxRunning-running)]
+		ready, running = ready[len(starting):], running+len(starting)
+		for _, i := range starting {
+			prepare(i)
+		}
+		for _, i := range starting {
 			go func() { reports <- report{i, run(i)} }()
 		}
 		finished := <-reports

@@ -28,6 +28,7 @@ type outcome struct {
 	made     map[string]int
 	// conflict reports that the run ended in the conflict of two VPCs.
 	conflict bool
+	log      []string
 }
 
 // run plays a schedule in simulated time. The bubble fails if a goroutine is left.
@@ -35,7 +36,7 @@ func run(t *testing.T, s schedule, clean *outcome) (result outcome) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, s)
 		defer func() {
-			if t.Failed() && *trace {
+			if result.log = w.log; t.Failed() && *trace {
 				t.Log("\n" + strings.Join(w.log, "\n"))
 			}
 		}()
@@ -53,8 +54,8 @@ func (w *world) play(clean *outcome) outcome {
 	controllers := []*controller{{world: w}}
 	if w.schedule.twoControllers {
 		// From neck and neck, through the middle of the first one's pass, to between its passes.
-		delays := []time.Duration{0, 7 * time.Millisecond, 45 * time.Millisecond, 60 * time.Millisecond, 90 * time.Millisecond, 130 * time.Millisecond, 7 * time.Second}
-		controllers = append(controllers, &controller{world: w, delay: delays[w.schedule.seed%uint64(len(delays))]})
+		delays := []time.Duration{time.Microsecond, 7 * time.Millisecond, 45 * time.Millisecond, 60 * time.Millisecond, 90 * time.Millisecond, 130 * time.Millisecond, 7 * time.Second}
+		controllers = append(controllers, &controller{world: w, index: 1, delay: delays[w.schedule.seed%uint64(len(delays))]})
 	}
 	quiet := true // No read lags a write of an earlier phase.
 	for _, ph := range phases {
@@ -117,6 +118,7 @@ func (w *world) begin(ph phase) {
 // controller keeps a process running, as a pod would.
 type controller struct {
 	*world
+	index    int
 	delay    time.Duration
 	process  *process
 	conflict bool
@@ -125,7 +127,7 @@ type controller struct {
 // pass runs one pass, and returns its writes.
 func (c *controller) pass() (result plan.Result, writes []awstest.Call, err error) {
 	if c.process == nil || c.process.dead() {
-		c.process = c.start()
+		c.process = c.start(c.index)
 	}
 	p := c.process
 	p.active, p.writes = map[uint64]fault{}, nil

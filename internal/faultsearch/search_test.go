@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -71,6 +72,14 @@ func TestRandomFaults(t *testing.T) {
 				conflicts.Add(1)
 			}
 		})
+	}
+}
+
+func TestASeedReplaysItsRun(t *testing.T) {
+	clean := cleanRun(t)
+	for seed := range uint64(10) {
+		s := randomSchedule(seed, clean.points)
+		assert.Equal(t, run(t, s, clean).log, run(t, s, clean).log, "seed %d", seed)
 	}
 }
 

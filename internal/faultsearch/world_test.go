@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/smithy-go/middleware"
 
@@ -81,9 +83,10 @@ func (w *world) reach(operation string) fault {
 // process is one life of a controller. It is also its scope.
 type process struct {
 	*world
-	ctx     context.Context
-	kill    context.CancelFunc
-	service *cluster.Service
+	controller int
+	ctx        context.Context
+	kill       context.CancelFunc
+	service    *cluster.Service
 
 	mu sync.Mutex
 	// active has the faults of this pass's calls, by input, for their retries and their ends.
@@ -93,10 +96,15 @@ type process struct {
 
 type processKey struct{}
 
-func (w *world) start() *process {
+func (w *world) start(controller int) *process {
 	cfg := w.cloud.Config()
 	cfg.APIOptions = append(cfg.APIOptions, ignoreSomeFilters)
-	p := &process{world: w, service: cluster.New(cfg, cluster.WithWindow(window), cluster.WithLimiter(throttle.Unlimited()))}
+	cfg.Retryer = func() aws.Retryer { // The SDK's own, without the jitter that no seed replays.
+		return retry.NewStandard(func(o *retry.StandardOptions) {
+			o.Backoff = retry.BackoffDelayerFunc(func(int, error) (time.Duration, error) { return 100 * time.Millisecond, nil })
+		})
+	}
+	p := &process{world: w, controller: controller, service: cluster.New(cfg, cluster.WithWindow(window), cluster.WithLimiter(throttle.Unlimited()))}
 	p.ctx, p.kill = context.WithCancel(context.WithValue(context.Background(), processKey{}, p))
 	return p
 }
@@ -130,16 +138,16 @@ func (p *process) die(f fault) {
 	}
 }
 
-func (w *world) signature(call awstest.Call) uint64 {
+func (p *process) signature(call awstest.Call) uint64 {
 	hash := fnv.New64a()
-	_ = json.NewEncoder(hash).Encode([]any{w.schedule.seed, call.Service, call.Action, call.Input}) // Inputs are plain data.
+	_ = json.NewEncoder(hash).Encode([]any{p.schedule.seed, p.controller, call.Service, call.Action, call.Input}) // Inputs are plain data.
 	return hash.Sum64()
 }
 
 func (w *world) beforeCall(ctx context.Context, call awstest.Call) awstest.Effect {
 	p := ctx.Value(processKey{}).(*process)
 	// A delay that depends on the input puts concurrent calls in an order that a seed replays.
-	signature := w.signature(call)
+	signature := p.signature(call)
 	time.Sleep(time.Duration(signature % uint64(20*time.Millisecond)))
 	if p.dead() {
 		return awstest.Effect{LoseRequest: true}
@@ -167,7 +175,7 @@ func (w *world) afterCall(ctx context.Context, call awstest.Call) {
 		p.writes = append(p.writes, call)
 	}
 	if len(p.active) > 0 {
-		if f := p.active[w.signature(call)]; f.diesAfter {
+		if f := p.active[p.signature(call)]; f.diesAfter {
 			p.die(f)
 		}
 	}
@@ -199,6 +207,7 @@ func (p *process) Load(context.Context) (scope.Status, error) {
 }
 
 func (p *process) Save(_ context.Context, status scope.Status) error {
+	time.Sleep(time.Microsecond) // Lets the steps that began with this one get under way, in every replay.
 	if p.dead() {
 		return errStore
 	}
