@@ -1,0 +1,1188 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: clusters.awsinfra.example.com
+spec:
+  group: awsinfra.example.com
+  names:
+    categories:
+    - awsinfra
+    kind: Cluster
+    listKind: ClusterList
+    plural: clusters
+    singular: cluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.vpcID
+      name: VPC
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Cluster is a network with its security groups and load balancers.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ClusterSpec is the library's spec, and how to own and delete
+              what it describes.
+            properties:
+              deletion:
+                description: Deletion tunes what deleting the cluster removes.
+                properties:
+                  kubernetesCluster:
+                    description: |-
+                      KubernetesCluster opts in to clearing what the Kubernetes cluster of this
+                      name left in the owner's VPC: its Services' load balancers, target groups
+                      and security groups, and detached CNI interfaces. Volumes are never
+                      deleted, and nothing is cleared from the user's VPC.
+                    type: string
+                type: object
+              emptyDefaultGroup:
+                description: EmptyDefaultGroup revokes every rule of an owned VPC's
+                  default group.
+                type: boolean
+              loadBalancers:
+                description: LoadBalancers that name no subnets get the public ones,
+                  or the private ones if internal.
+                items:
+                  description: LoadBalancer is one balancer. Its type, scheme and
+                    VPC are fixed for life.
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        Attributes sets further attributes by AWS's keys. A key that is dropped
+                        keeps its last value.
+                      type: object
+                    crossZone:
+                      description: |-
+                        CrossZone spreads traffic over the targets of all zones. It is for network
+                        and classic balancers; an application balancer always does so.
+                      type: boolean
+                    deletionProtection:
+                      description: DeletionProtection blocks Delete, Prune and replacement.
+                        Classic lacks it.
+                      type: boolean
+                    deregistrationDelaySeconds:
+                      description: DeregistrationDelaySeconds is how long a target
+                        drains. The default is 300.
+                      format: int32
+                      type: integer
+                    idleTimeoutSeconds:
+                      description: IdleTimeoutSeconds is for application and classic
+                        balancers. The default is 60.
+                      format: int32
+                      type: integer
+                    ipAddressType:
+                      description: IPAddressType is IPv4, the default, or DualStack,
+                        which classic lacks.
+                      type: string
+                    listeners:
+                      description: Listeners needs at least one entry. The balancer's
+                        other listeners are removed.
+                      items:
+                        description: |-
+                          Listener forwards a port to targets. On a network or application balancer it
+                          has a target group of its own, which is replaced by an empty one when
+                          TargetPort, TargetProtocol, TargetType or TargetIPAddressType changes.
+                        properties:
+                          certificates:
+                            description: |-
+                              Certificates are the ARNs that TLS and HTTPS need, the default first.
+                              Classic takes one.
+                            items:
+                              type: string
+                            type: array
+                          healthCheck:
+                            description: |-
+                              HealthCheck tells which targets get traffic. A classic balancer has just
+                              one: that of the listener that sets it, else of the first.
+                            properties:
+                              healthyThreshold:
+                                description: HealthyThreshold is how many successes
+                                  in a row make a target healthy. The default is 2.
+                                format: int32
+                                type: integer
+                              intervalSeconds:
+                                description: IntervalSeconds defaults to 10.
+                                format: int32
+                                type: integer
+                              path:
+                                description: Path is for HTTP and HTTPS. The default
+                                  is "/".
+                                type: string
+                              port:
+                                description: Port defaults to the target's port.
+                                format: int32
+                                type: integer
+                              protocol:
+                                description: |-
+                                  Protocol is TCP, HTTP or HTTPS, or TLS on classic. It defaults to TCP, or
+                                  to the target protocol on an application balancer, which lacks TCP.
+                                type: string
+                              successCodes:
+                                description: |-
+                                  SuccessCodes is for HTTP and HTTPS, as "200,204" or "200-299", and classic
+                                  lacks it. The default is "200", or "200-399" on a network balancer.
+                                type: string
+                              timeoutSeconds:
+                                description: TimeoutSeconds must be below the interval.
+                                  It defaults to 5, or to 4 for an interval of 5.
+                                format: int32
+                                type: integer
+                              unhealthyThreshold:
+                                description: UnhealthyThreshold is how many failures
+                                  in a row make a target unhealthy. The default is
+                                  3.
+                                format: int32
+                                type: integer
+                            type: object
+                          port:
+                            description: Port identifies the listener.
+                            format: int32
+                            type: integer
+                          protocol:
+                            description: Protocol defaults to TCP, or to HTTP on an
+                              application balancer.
+                            type: string
+                          sslPolicy:
+                            description: |-
+                              SSLPolicy is for TLS and HTTPS, and classic lacks it. The default is
+                              ELBSecurityPolicy-TLS13-1-2-2021-06.
+                            type: string
+                          targetGroupAttributes:
+                            additionalProperties:
+                              type: string
+                            description: TargetGroupAttributes is as [LoadBalancer.Attributes],
+                              for the target group.
+                            type: object
+                          targetIPAddressType:
+                            description: TargetIPAddressType is IPv4, the default,
+                              or IPv6 on a dual-stack balancer.
+                            type: string
+                          targetPort:
+                            description: TargetPort defaults to Port.
+                            format: int32
+                            type: integer
+                          targetProtocol:
+                            description: TargetProtocol defaults to Protocol without
+                              its encryption.
+                            type: string
+                          targetType:
+                            description: TargetType defaults to InstanceTargets, which
+                              is all that classic has.
+                            type: string
+                        required:
+                        - port
+                        type: object
+                      type: array
+                    name:
+                      description: Name is the logical name, from which the AWS name
+                        is derived.
+                      type: string
+                    preserveClientIP:
+                      description: |-
+                        PreserveClientIP shows a network balancer's TCP and TLS targets the client's
+                        address. Behind an internal balancer, a target then cannot reach itself.
+                      type: boolean
+                    publishedDNSName:
+                      description: |-
+                        PublishedDNSName pins the DNS name that clients were given. The balancer is
+                        then never created again, even if the status is lost.
+                      type: string
+                    replaceDNSName:
+                      description: |-
+                        ReplaceDNSName consents to losing this one DNS name: the balancer that has
+                        or had it is replaced if it has vanished, has failed, or cannot be changed
+                        to match. The successor has another name, so the consent does not cover it.
+                      type: string
+                    scheme:
+                      description: Scheme defaults to InternetFacing.
+                      type: string
+                    securityGroups:
+                      description: |-
+                        SecurityGroups needs at least one entry, since a network balancer that is
+                        created with none admits everyone and can never get any.
+                      items:
+                        description: Ref points at a resource. Set exactly one field.
+                        properties:
+                          id:
+                            description: ID is the AWS ID of anyone's resource.
+                            type: string
+                          name:
+                            description: Name is the logical name of one of the owner's
+                              resources, in any part.
+                            type: string
+                        type: object
+                      type: array
+                    subnets:
+                      description: |-
+                        Subnets needs one entry, or two zones for an application balancer. Of
+                        several in one zone, the one in use is kept, else the lowest name or ID.
+                      items:
+                        description: Ref points at a resource. Set exactly one field.
+                        properties:
+                          id:
+                            description: ID is the AWS ID of anyone's resource.
+                            type: string
+                          name:
+                            description: Name is the logical name of one of the owner's
+                              resources, in any part.
+                            type: string
+                        type: object
+                      type: array
+                    tags:
+                      additionalProperties:
+                        type: string
+                      description: Tags go on the balancer and its target groups,
+                        over the spec's.
+                      type: object
+                    type:
+                      description: Type defaults to Network.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              machines:
+                items:
+                  description: |-
+                    Machine is an instance of the cluster. Its subnet defaults to the tier
+                    "private". Within a tier, the number that ends a name spreads machines over
+                    the zones, so "worker-0" and "worker-1" are apart; other names are hashed. A
+                    machine that exists stays where it is.
+                  properties:
+                    capacityReservation:
+                      description: CapacityReservation says which reserved capacity
+                        the machine may use.
+                      properties:
+                        id:
+                          description: ID names the one reservation to use.
+                          type: string
+                        preference:
+                          description: Preference is "open" (AWS's default), "none"
+                            or "capacity-reservations-only".
+                          type: string
+                      type: object
+                    compressUserData:
+                      description: CompressUserData sends the user data gzipped, which
+                        cloud-init understands.
+                      type: boolean
+                    image:
+                      description: Image is resolved for the type's architecture when
+                        a launch is due.
+                      properties:
+                        family:
+                          description: Family names a line of published images.
+                          type: string
+                        id:
+                          description: ID names one image, which may be deprecated.
+                          type: string
+                        kubernetesVersion:
+                          description: |-
+                            KubernetesVersion is required by the families that are built for one, as
+                            "v1.31.4", "1.31.4" or, for all but cluster-api, "1.31".
+                          type: string
+                        name:
+                          description: |-
+                            Name is a pattern, in which * is any text, ? is at most one character and
+                            a backslash escapes. The newest available match is chosen. It needs Owners.
+                          type: string
+                        owners:
+                          description: |-
+                            Owners are account IDs, "self", "amazon" or "aws-marketplace". With the
+                            families flatcar and cluster-api they replace the publisher.
+                          items:
+                            type: string
+                          type: array
+                        parameter:
+                          description: Parameter is the name or ARN of an SSM parameter
+                            that holds an image's ID.
+                          type: string
+                        release:
+                          description: Release narrows a family. Each [Family] says
+                            how.
+                          type: string
+                      type: object
+                    instanceProfile:
+                      description: InstanceProfile is the name or ARN of an IAM instance
+                        profile.
+                      type: string
+                    ipv6AddressCount:
+                      description: IPv6AddressCount is how many IPv6 addresses to
+                        assign. Zero follows the subnet.
+                      format: int32
+                      type: integer
+                    keyName:
+                      description: KeyName is the name of an EC2 key pair.
+                      type: string
+                    launchedID:
+                      description: |-
+                        LaunchedID pins the machine to the instance that was launched for it,
+                        whatever its UID. A pinned machine is never launched, even with no status.
+                      type: string
+                    loadBalancers:
+                      description: |-
+                        LoadBalancers are the names of the spec's balancers that serve the machine.
+                        It is registered once it runs, and drained before a prune terminates it.
+                      items:
+                        type: string
+                      type: array
+                    market:
+                      description: Market is how the machine is paid for, by default
+                        on demand.
+                      type: string
+                    metadata:
+                      description: Metadata sets up the instance metadata service,
+                        by default as IMDSv2 only.
+                      properties:
+                        allowIMDSv1:
+                          description: AllowIMDSv1 makes session tokens optional.
+                          type: boolean
+                        disabled:
+                          description: Disabled turns the service off.
+                          type: boolean
+                        hopLimit:
+                          description: HopLimit is from 1, the default, to 64. Containers
+                            off the host's network need 2.
+                          format: int32
+                          type: integer
+                        ipv6:
+                          description: IPv6 turns on the service's IPv6 endpoint.
+                          type: boolean
+                        tags:
+                          description: Tags lets the machine read its tags, whose
+                            keys then cannot hold a slash or a space.
+                          type: boolean
+                      type: object
+                    name:
+                      description: Name is the logical name. It is required, but a
+                        type that embeds Instance may supply it.
+                      type: string
+                    placement:
+                      description: Placement says on what hardware the machine runs.
+                      properties:
+                        group:
+                          description: Group is the name of a placement group.
+                          type: string
+                        hostID:
+                          description: HostID names a dedicated host, with the tenancy
+                            "host".
+                          type: string
+                        partition:
+                          description: Partition is from 1 to 7, in a group with the
+                            partition strategy.
+                          format: int32
+                          type: integer
+                        tenancy:
+                          description: Tenancy is "default", "dedicated" or "host".
+                            If empty, it follows the VPC.
+                          type: string
+                      type: object
+                    primaryIPv6:
+                      description: PrimaryIPv6 makes the first IPv6 address permanent,
+                        as IPv6 target groups require.
+                      type: boolean
+                    privateDNS:
+                      description: PrivateDNS sets the machine's private names. If
+                        empty, it follows the subnet.
+                      properties:
+                        aRecord:
+                          description: ARecord makes the resource name resolve to
+                            the IPv4 address.
+                          type: boolean
+                        aaaaRecord:
+                          description: AAAARecord makes the resource name resolve
+                            to the IPv6 address.
+                          type: boolean
+                        hostnameType:
+                          description: HostnameType is "ip-name" or "resource-name".
+                          type: string
+                      type: object
+                    privateIP:
+                      description: PrivateIP fixes the primary IPv4 address.
+                      type: string
+                    publicIP:
+                      description: |-
+                        PublicIP gives the machine a public IPv4 address. Without it the machine
+                        gets none, whatever the subnet's default.
+                      type: boolean
+                    rootVolume:
+                      description: RootVolume is by default encrypted gp3 of the image's
+                        size.
+                      properties:
+                        device:
+                          description: Device is a name such as "/dev/sdf". The root
+                            volume takes the image's.
+                          type: string
+                        iops:
+                          description: IOPS is required for io1 and io2, and optional
+                            for gp3.
+                          format: int32
+                          type: integer
+                        kmsKey:
+                          description: KMSKey is the ID, alias or ARN of the key,
+                            by default the account's key for EBS.
+                          type: string
+                        sizeGiB:
+                          description: SizeGiB is required, except for the root volume.
+                          format: int32
+                          type: integer
+                        throughput:
+                          description: Throughput is in MiB/s, for gp3 only.
+                          format: int32
+                          type: integer
+                        type:
+                          description: Type is gp3 (the default), gp2, io1, io2, st1,
+                            sc1 or standard.
+                          type: string
+                        unencrypted:
+                          description: Unencrypted leaves encryption to the image
+                            and the account's default.
+                          type: boolean
+                      type: object
+                    securityGroups:
+                      description: |-
+                        SecurityGroups are those of the primary interface. With none, a launch
+                        gets the VPC's default group, and the groups are left alone afterwards.
+                      items:
+                        description: Ref points at a resource. Set exactly one field.
+                        properties:
+                          id:
+                            description: ID is the AWS ID of anyone's resource.
+                            type: string
+                          name:
+                            description: Name is the logical name of one of the owner's
+                              resources, in any part.
+                            type: string
+                        type: object
+                      type: array
+                    spotMaxPrice:
+                      description: |-
+                        SpotMaxPrice is the most to pay for a spot machine, in dollars an hour.
+                        The default is the on-demand price.
+                      type: string
+                    subnet:
+                      description: Subnet holds the machine, and so decides its zone.
+                        It is required, except in a cluster's spec.
+                      properties:
+                        id:
+                          description: ID is the AWS ID of anyone's resource.
+                          type: string
+                        name:
+                          description: Name is the logical name of one of the owner's
+                            resources, in any part.
+                          type: string
+                      type: object
+                    tags:
+                      additionalProperties:
+                        type: string
+                      description: Tags go on the instance, its volumes and its interface,
+                        and win over the spec's.
+                      type: object
+                    type:
+                      description: Type is the instance type, such as "t3.large".
+                      type: string
+                    uid:
+                      description: |-
+                        UID tells apart successive machines of one name. With it, a terminated
+                        machine is gone for good. Setting, changing or dropping it asks for
+                        another machine, and makes the earlier one unlisted.
+                      type: string
+                    userData:
+                      description: UserData is not base64-encoded, and is at most
+                        16,384 bytes as sent.
+                      type: string
+                    volumes:
+                      description: Volumes are further EBS volumes. Like the root,
+                        they end with the machine.
+                      items:
+                        description: Volume is an EBS volume that is made and deleted
+                          with its machine.
+                        properties:
+                          device:
+                            description: Device is a name such as "/dev/sdf". The
+                              root volume takes the image's.
+                            type: string
+                          iops:
+                            description: IOPS is required for io1 and io2, and optional
+                              for gp3.
+                            format: int32
+                            type: integer
+                          kmsKey:
+                            description: KMSKey is the ID, alias or ARN of the key,
+                              by default the account's key for EBS.
+                            type: string
+                          sizeGiB:
+                            description: SizeGiB is required, except for the root
+                              volume.
+                            format: int32
+                            type: integer
+                          throughput:
+                            description: Throughput is in MiB/s, for gp3 only.
+                            format: int32
+                            type: integer
+                          type:
+                            description: Type is gp3 (the default), gp2, io1, io2,
+                              st1, sc1 or standard.
+                            type: string
+                          unencrypted:
+                            description: Unencrypted leaves encryption to the image
+                              and the account's default.
+                            type: boolean
+                        type: object
+                      type: array
+                    zone:
+                      description: Zone narrows a tier to one zone.
+                      type: string
+                  required:
+                  - image
+                  - type
+                  type: object
+                type: array
+              network:
+                description: Spec is the network wanted. It needs ZoneCount, Zones
+                  or Subnets.
+                properties:
+                  discovery:
+                    description: Discovery opts in to tagging the user's subnets,
+                      so that controllers find them.
+                    properties:
+                      enabled:
+                        description: |-
+                          Enabled adds to each of the user's subnets those of its own and its tier's
+                          tags that it lacks. Others may rely on these, so they are never removed.
+                        type: boolean
+                      tags:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          Tags are added too, and win for the same key. They are the owner's alone,
+                          and are removed by Delete or when the spec drops them.
+                        type: object
+                    type: object
+                  endpoints:
+                    items:
+                      description: Endpoint is a VPC endpoint. Its service and type
+                        cannot change under one name.
+                      properties:
+                        name:
+                          description: Name is the logical name. It defaults to Service.
+                          type: string
+                        privateDNS:
+                          description: PrivateDNS makes the service's usual name resolve
+                            to an interface endpoint.
+                          type: boolean
+                        securityGroups:
+                          description: SecurityGroups guard an interface endpoint.
+                            With none, AWS uses the VPC's default group.
+                          items:
+                            description: Ref points at a resource. Set exactly one
+                              field.
+                            properties:
+                              id:
+                                description: ID is the AWS ID of anyone's resource.
+                                type: string
+                              name:
+                                description: Name is the logical name of one of the
+                                  owner's resources, in any part.
+                                type: string
+                            type: object
+                          type: array
+                        service:
+                          description: Service is a short name, such as "s3" or "ecr.api",
+                            or a full service name.
+                          type: string
+                        subnets:
+                          description: |-
+                            Subnets are the logical names of an interface endpoint's subnets. The
+                            default is one in each zone: private, else isolated, else public.
+                          items:
+                            type: string
+                          type: array
+                        type:
+                          description: Type defaults to gateway for "s3" and "dynamodb",
+                            and otherwise to interface.
+                          type: string
+                      required:
+                      - service
+                      type: object
+                    type: array
+                  isolated:
+                    description: Isolated applies to every isolated subnet.
+                    properties:
+                      routes:
+                        description: Routes go in the table of each subnet that is
+                          created.
+                        items:
+                          description: Route is an extra route. One to 0.0.0.0/0 or
+                            ::/0 replaces the tier's default route.
+                          properties:
+                            destination:
+                              description: Destination is a range of either family,
+                                or the ID of a prefix list.
+                              type: string
+                            target:
+                              description: Target is the ID of a transit gateway,
+                                a VPN gateway or a peering connection.
+                              type: string
+                          required:
+                          - destination
+                          - target
+                          type: object
+                        type: array
+                      tags:
+                        additionalProperties:
+                          type: string
+                        description: Tags go on each subnet that is created, and on
+                          the user's with [Discovery].
+                        type: object
+                    type: object
+                  mapPublicIPs:
+                    description: |-
+                      MapPublicIPs gives a public address by default to what launches in the
+                      public subnets that are created.
+                    type: boolean
+                  nat:
+                    description: NAT says how the private subnets that are created
+                      reach the internet over IPv4.
+                    properties:
+                      allocationIDs:
+                        description: AllocationIDs are the user's Elastic IPs, one
+                          for each gateway. They are never released.
+                        items:
+                          type: string
+                        type: array
+                      gatewayID:
+                        description: GatewayID is the user's NAT gateway, to use in
+                          place of creating any.
+                        type: string
+                      mode:
+                        description: Mode defaults to NATPerZone.
+                        type: string
+                    type: object
+                  private:
+                    description: Private applies to every private subnet.
+                    properties:
+                      routes:
+                        description: Routes go in the table of each subnet that is
+                          created.
+                        items:
+                          description: Route is an extra route. One to 0.0.0.0/0 or
+                            ::/0 replaces the tier's default route.
+                          properties:
+                            destination:
+                              description: Destination is a range of either family,
+                                or the ID of a prefix list.
+                              type: string
+                            target:
+                              description: Target is the ID of a transit gateway,
+                                a VPN gateway or a peering connection.
+                              type: string
+                          required:
+                          - destination
+                          - target
+                          type: object
+                        type: array
+                      tags:
+                        additionalProperties:
+                          type: string
+                        description: Tags go on each subnet that is created, and on
+                          the user's with [Discovery].
+                        type: object
+                    type: object
+                  prune:
+                    description: Prune deletes owned subnets that are not listed,
+                      which are otherwise drift.
+                    type: boolean
+                  public:
+                    description: Public applies to every public subnet.
+                    properties:
+                      routes:
+                        description: Routes go in the table of each subnet that is
+                          created.
+                        items:
+                          description: Route is an extra route. One to 0.0.0.0/0 or
+                            ::/0 replaces the tier's default route.
+                          properties:
+                            destination:
+                              description: Destination is a range of either family,
+                                or the ID of a prefix list.
+                              type: string
+                            target:
+                              description: Target is the ID of a transit gateway,
+                                a VPN gateway or a peering connection.
+                              type: string
+                          required:
+                          - destination
+                          - target
+                          type: object
+                        type: array
+                      tags:
+                        additionalProperties:
+                          type: string
+                        description: Tags go on each subnet that is created, and on
+                          the user's with [Discovery].
+                        type: object
+                    type: object
+                  subnets:
+                    description: Subnets lists subnets to create or to use, besides
+                      any derived ones.
+                    items:
+                      description: |-
+                        Subnet is a subnet to create, which needs Name, Tier, Zone and CIDR, or the
+                        user's, which needs only ID.
+                      properties:
+                        cidr:
+                          description: CIDR is the IPv4 range, and cannot change.
+                          type: string
+                        id:
+                          description: ID names a subnet of the user's VPC. Repeats
+                            are ignored.
+                          type: string
+                        name:
+                          description: Name is the logical name. For the user's subnet
+                            it defaults to the ID.
+                          type: string
+                        routes:
+                          description: Routes are added to the tier's, and win for
+                            the same destination.
+                          items:
+                            description: Route is an extra route. One to 0.0.0.0/0
+                              or ::/0 replaces the tier's default route.
+                            properties:
+                              destination:
+                                description: Destination is a range of either family,
+                                  or the ID of a prefix list.
+                                type: string
+                              target:
+                                description: Target is the ID of a transit gateway,
+                                  a VPN gateway or a peering connection.
+                                type: string
+                            required:
+                            - destination
+                            - target
+                            type: object
+                          type: array
+                        tags:
+                          additionalProperties:
+                            type: string
+                          description: Tags are added to the tier's.
+                          type: object
+                        tier:
+                          description: Tier defaults, for the user's subnet, to what
+                            its routes show.
+                          type: string
+                        zone:
+                          description: Zone cannot change.
+                          type: string
+                      type: object
+                    type: array
+                  tags:
+                    additionalProperties:
+                      type: string
+                    description: Tags go on everything that is created.
+                    type: object
+                  vpc:
+                    description: VPC is the VPC to create, or the user's.
+                    properties:
+                      cidr:
+                        description: |-
+                          CIDR is the IPv4 range of the VPC to create, and cannot change. With ID it
+                          is the part of the user's VPC from which subnets are derived.
+                        type: string
+                      id:
+                        description: ID names the user's VPC, which is never changed
+                          or deleted.
+                        type: string
+                      ipv6:
+                        description: |-
+                          IPv6 makes the subnets that are created dual stack. An owned VPC gets a
+                          range from Amazon; the user's must have one.
+                        type: boolean
+                      secondaryCIDRs:
+                        description: SecondaryCIDRs are further IPv4 ranges. One that
+                          is dropped stays, as drift.
+                        items:
+                          type: string
+                        type: array
+                      tags:
+                        additionalProperties:
+                          type: string
+                        description: Tags go on the VPC, if it is created.
+                        type: object
+                    type: object
+                  zoneCount:
+                    description: |-
+                      ZoneCount derives a public and a private subnet in each of the region's
+                      first zones, from 1 to 6. Raising it moves no subnet.
+                    format: int32
+                    type: integer
+                  zones:
+                    description: Zones is ZoneCount with the zones named.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - vpc
+                type: object
+              ownerID:
+                description: |-
+                  OwnerID tells this cluster from those of the same namespace and name that
+                  other API servers keep in the same AWS account and region.
+                maxLength: 253
+                type: string
+              prune:
+                description: |-
+                  Prune deletes the owner's subnets, groups, balancers and machines that are
+                  not listed. Those of its other parts stay.
+                type: boolean
+              securityGroups:
+                items:
+                  description: Group is one security group.
+                  properties:
+                    description:
+                      description: Description is set when the group is created. AWS
+                        cannot change it later.
+                      type: string
+                    egress:
+                      description: |-
+                        Egress is the traffic that may go out. In the owner's groups, any rule
+                        here replaces AWS's default, which lets everything out.
+                      items:
+                        description: |-
+                          Rule allows one kind of traffic from, or to, each of its peers. It needs at
+                          least one peer. Rules may repeat and overlap.
+                        properties:
+                          cidrs:
+                            description: CIDRs are IPv4 and IPv6 ranges, or single
+                              addresses.
+                            items:
+                              type: string
+                            type: array
+                          description:
+                            description: Description is for people. A new one is set
+                              in place.
+                            type: string
+                          fromPort:
+                            description: FromPort is the first port. For ICMP it is
+                              the type; unset or -1 means all.
+                            format: int32
+                            type: integer
+                          groups:
+                            description: Groups stand for the network interfaces in
+                              those groups.
+                            items:
+                              description: GroupRef points at a group that is a rule's
+                                peer. Set either Name or ID.
+                              properties:
+                                account:
+                                  description: Account goes with the ID of a group
+                                    in another account.
+                                  type: string
+                                id:
+                                  description: ID is the ID of anyone's group.
+                                  type: string
+                                name:
+                                  description: Name is the logical name of a group
+                                    of the spec, or of any of the owner's parts.
+                                  type: string
+                              type: object
+                            type: array
+                          natAddresses:
+                            description: NATAddresses stands for the public addresses
+                              of the owner's NAT gateways.
+                            type: boolean
+                          port:
+                            description: |-
+                              Port is short for a FromPort and a ToPort that are equal. TCP and UDP need
+                              either it or both of those.
+                            format: int32
+                            type: integer
+                          prefixLists:
+                            description: PrefixLists are the IDs of managed prefix
+                              lists.
+                            items:
+                              type: string
+                            type: array
+                          protocol:
+                            description: Protocol is a name such as "tcp", or a number.
+                            x-kubernetes-int-or-string: true
+                          toPort:
+                            description: ToPort is the last port. For ICMP it is the
+                              code; unset or -1 means all.
+                            format: int32
+                            type: integer
+                          vpcRanges:
+                            description: VPCRanges stands for all the ranges of the
+                              spec's VPC, of both families.
+                            type: boolean
+                        required:
+                        - protocol
+                        type: object
+                      type: array
+                    egressMode:
+                      description: EgressMode says what an empty Egress means. The
+                        default is EgressAuto.
+                      type: string
+                    id:
+                      description: |-
+                        ID names someone else's group. The rules listed here are kept in it, and
+                        nothing else of it is changed.
+                      type: string
+                    ingress:
+                      description: Ingress is the traffic that may come in.
+                      items:
+                        description: |-
+                          Rule allows one kind of traffic from, or to, each of its peers. It needs at
+                          least one peer. Rules may repeat and overlap.
+                        properties:
+                          cidrs:
+                            description: CIDRs are IPv4 and IPv6 ranges, or single
+                              addresses.
+                            items:
+                              type: string
+                            type: array
+                          description:
+                            description: Description is for people. A new one is set
+                              in place.
+                            type: string
+                          fromPort:
+                            description: FromPort is the first port. For ICMP it is
+                              the type; unset or -1 means all.
+                            format: int32
+                            type: integer
+                          groups:
+                            description: Groups stand for the network interfaces in
+                              those groups.
+                            items:
+                              description: GroupRef points at a group that is a rule's
+                                peer. Set either Name or ID.
+                              properties:
+                                account:
+                                  description: Account goes with the ID of a group
+                                    in another account.
+                                  type: string
+                                id:
+                                  description: ID is the ID of anyone's group.
+                                  type: string
+                                name:
+                                  description: Name is the logical name of a group
+                                    of the spec, or of any of the owner's parts.
+                                  type: string
+                              type: object
+                            type: array
+                          natAddresses:
+                            description: NATAddresses stands for the public addresses
+                              of the owner's NAT gateways.
+                            type: boolean
+                          port:
+                            description: |-
+                              Port is short for a FromPort and a ToPort that are equal. TCP and UDP need
+                              either it or both of those.
+                            format: int32
+                            type: integer
+                          prefixLists:
+                            description: PrefixLists are the IDs of managed prefix
+                              lists.
+                            items:
+                              type: string
+                            type: array
+                          protocol:
+                            description: Protocol is a name such as "tcp", or a number.
+                            x-kubernetes-int-or-string: true
+                          toPort:
+                            description: ToPort is the last port. For ICMP it is the
+                              code; unset or -1 means all.
+                            format: int32
+                            type: integer
+                          vpcRanges:
+                            description: VPCRanges stands for all the ranges of the
+                              spec's VPC, of both families.
+                            type: boolean
+                        required:
+                        - protocol
+                        type: object
+                      type: array
+                    name:
+                      description: |-
+                        Name is the logical name, by which rules and other packages refer to the
+                        group. It is required unless ID is set.
+                      type: string
+                    shared:
+                      description: Shared leaves alone the rules that others add,
+                        which are otherwise revoked.
+                      type: boolean
+                    tags:
+                      additionalProperties:
+                        type: string
+                      description: Tags go on the group, and win over the spec's.
+                      type: object
+                  type: object
+                type: array
+              tags:
+                additionalProperties:
+                  type: string
+                description: |-
+                  Tags go on everything that is created. A group that has a key under
+                  "kubernetes.io/cluster/" of its own keeps it from the other groups, since
+                  Kubernetes refuses a node with two such groups.
+                type: object
+            required:
+            - network
+            type: object
+            x-kubernetes-validations:
+            - message: ownerID is immutable
+              rule: '(has(self.ownerID) ? self.ownerID : "") == (has(oldSelf.ownerID)
+                ? oldSelf.ownerID : "")'
+            - message: 'userData is not allowed: use a Machine with a userDataSecret'
+              rule: '!has(self.machines) || self.machines.all(m, !has(m.userData))'
+          status:
+            description: ClusterStatus is what the operator knows of a cluster.
+            properties:
+              aws:
+                description: AWS is the library's cache of what exists. It is rebuilt
+                  if it is lost.
+                properties:
+                  resources:
+                    description: Resources is sorted by kind and name. Entries of
+                      unknown kinds are kept.
+                    items:
+                      description: Resource is one entry of a [Status].
+                      properties:
+                        attributes:
+                          additionalProperties:
+                            type: string
+                          description: Attributes holds further facts, which depend
+                            on the kind.
+                          type: object
+                        id:
+                          description: ID is the AWS ID. It is empty while a create
+                            is unanswered.
+                          type: string
+                        kind:
+                          description: Kind is the kind of resource, such as "subnet".
+                          type: string
+                        name:
+                          description: Name is the logical name.
+                          type: string
+                        pendingSince:
+                          description: |-
+                            PendingSince is when, in Unix seconds, the resource began to be expected
+                            without a read showing it. It is 0 once a read does.
+                          format: int64
+                          type: integer
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  version:
+                    description: Version is the format's version, or 0 in a status
+                      that holds nothing yet.
+                    format: int32
+                    type: integer
+                type: object
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              provisioned:
+                description: Provisioned reports that the cluster has been ready,
+                  so machines may be launched.
+                type: boolean
+              vpcID:
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,520 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: machines.awsinfra.example.com
+spec:
+  group: awsinfra.example.com
+  names:
+    categories:
+    - awsinfra
+    kind: Machine
+    listKind: MachineList
+    plural: machines
+    singular: machine
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.instance.launchedID
+      name: Instance
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Machine is one EC2 instance of a cluster. It is launched once
+          and never replaced.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: MachineSpec is the library's instance, and what ties it to
+              a cluster.
+            properties:
+              clusterRef:
+                description: ClusterRef names a cluster in the machine's namespace.
+                properties:
+                  name:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: name is immutable
+                      rule: self == oldSelf
+                  namespace:
+                    description: |-
+                      Namespace may be omitted. If given, it must be the machine's own, or
+                      anyone could launch into another tenant's network.
+                    type: string
+                required:
+                - name
+                type: object
+              instance:
+                description: Instance names subnets and security groups as the cluster's
+                  spec does.
+                properties:
+                  capacityReservation:
+                    description: CapacityReservation says which reserved capacity
+                      the machine may use.
+                    properties:
+                      id:
+                        description: ID names the one reservation to use.
+                        type: string
+                      preference:
+                        description: Preference is "open" (AWS's default), "none"
+                          or "capacity-reservations-only".
+                        type: string
+                    type: object
+                  compressUserData:
+                    description: CompressUserData sends the user data gzipped, which
+                      cloud-init understands.
+                    type: boolean
+                  image:
+                    description: Image is resolved for the type's architecture when
+                      a launch is due.
+                    properties:
+                      family:
+                        description: Family names a line of published images.
+                        type: string
+                      id:
+                        description: ID names one image, which may be deprecated.
+                        type: string
+                      kubernetesVersion:
+                        description: |-
+                          KubernetesVersion is required by the families that are built for one, as
+                          "v1.31.4", "1.31.4" or, for all but cluster-api, "1.31".
+                        type: string
+                      name:
+                        description: |-
+                          Name is a pattern, in which * is any text, ? is at most one character and
+                          a backslash escapes. The newest available match is chosen. It needs Owners.
+                        type: string
+                      owners:
+                        description: |-
+                          Owners are account IDs, "self", "amazon" or "aws-marketplace". With the
+                          families flatcar and cluster-api they replace the publisher.
+                        items:
+                          type: string
+                        type: array
+                      parameter:
+                        description: Parameter is the name or ARN of an SSM parameter
+                          that holds an image's ID.
+                        type: string
+                      release:
+                        description: Release narrows a family. Each [Family] says
+                          how.
+                        type: string
+                    type: object
+                  instanceProfile:
+                    description: InstanceProfile is the name or ARN of an IAM instance
+                      profile.
+                    type: string
+                  ipv6AddressCount:
+                    description: IPv6AddressCount is how many IPv6 addresses to assign.
+                      Zero follows the subnet.
+                    format: int32
+                    type: integer
+                  keyName:
+                    description: KeyName is the name of an EC2 key pair.
+                    type: string
+                  launchedID:
+                    description: |-
+                      LaunchedID pins the machine to the instance that was launched for it,
+                      whatever its UID. A pinned machine is never launched, even with no status.
+                    type: string
+                  market:
+                    description: Market is how the machine is paid for, by default
+                      on demand.
+                    type: string
+                  metadata:
+                    description: Metadata sets up the instance metadata service, by
+                      default as IMDSv2 only.
+                    properties:
+                      allowIMDSv1:
+                        description: AllowIMDSv1 makes session tokens optional.
+                        type: boolean
+                      disabled:
+                        description: Disabled turns the service off.
+                        type: boolean
+                      hopLimit:
+                        description: HopLimit is from 1, the default, to 64. Containers
+                          off the host's network need 2.
+                        format: int32
+                        type: integer
+                      ipv6:
+                        description: IPv6 turns on the service's IPv6 endpoint.
+                        type: boolean
+                      tags:
+                        description: Tags lets the machine read its tags, whose keys
+                          then cannot hold a slash or a space.
+                        type: boolean
+                    type: object
+                  name:
+                    description: Name is the logical name. It is required, but a type
+                      that embeds Instance may supply it.
+                    type: string
+                  placement:
+                    description: Placement says on what hardware the machine runs.
+                    properties:
+                      group:
+                        description: Group is the name of a placement group.
+                        type: string
+                      hostID:
+                        description: HostID names a dedicated host, with the tenancy
+                          "host".
+                        type: string
+                      partition:
+                        description: Partition is from 1 to 7, in a group with the
+                          partition strategy.
+                        format: int32
+                        type: integer
+                      tenancy:
+                        description: Tenancy is "default", "dedicated" or "host".
+                          If empty, it follows the VPC.
+                        type: string
+                    type: object
+                  primaryIPv6:
+                    description: PrimaryIPv6 makes the first IPv6 address permanent,
+                      as IPv6 target groups require.
+                    type: boolean
+                  privateDNS:
+                    description: PrivateDNS sets the machine's private names. If empty,
+                      it follows the subnet.
+                    properties:
+                      aRecord:
+                        description: ARecord makes the resource name resolve to the
+                          IPv4 address.
+                        type: boolean
+                      aaaaRecord:
+                        description: AAAARecord makes the resource name resolve to
+                          the IPv6 address.
+                        type: boolean
+                      hostnameType:
+                        description: HostnameType is "ip-name" or "resource-name".
+                        type: string
+                    type: object
+                  privateIP:
+                    description: PrivateIP fixes the primary IPv4 address.
+                    type: string
+                  publicIP:
+                    description: |-
+                      PublicIP gives the machine a public IPv4 address. Without it the machine
+                      gets none, whatever the subnet's default.
+                    type: boolean
+                  rootVolume:
+                    description: RootVolume is by default encrypted gp3 of the image's
+                      size.
+                    properties:
+                      device:
+                        description: Device is a name such as "/dev/sdf". The root
+                          volume takes the image's.
+                        type: string
+                      iops:
+                        description: IOPS is required for io1 and io2, and optional
+                          for gp3.
+                        format: int32
+                        type: integer
+                      kmsKey:
+                        description: KMSKey is the ID, alias or ARN of the key, by
+                          default the account's key for EBS.
+                        type: string
+                      sizeGiB:
+                        description: SizeGiB is required, except for the root volume.
+                        format: int32
+                        type: integer
+                      throughput:
+                        description: Throughput is in MiB/s, for gp3 only.
+                        format: int32
+                        type: integer
+                      type:
+                        description: Type is gp3 (the default), gp2, io1, io2, st1,
+                          sc1 or standard.
+                        type: string
+                      unencrypted:
+                        description: Unencrypted leaves encryption to the image and
+                          the account's default.
+                        type: boolean
+                    type: object
+                  securityGroups:
+                    description: |-
+                      SecurityGroups are those of the primary interface. With none, a launch
+                      gets the VPC's default group, and the groups are left alone afterwards.
+                    items:
+                      description: Ref points at a resource. Set exactly one field.
+                      properties:
+                        id:
+                          description: ID is the AWS ID of anyone's resource.
+                          type: string
+                        name:
+                          description: Name is the logical name of one of the owner's
+                            resources, in any part.
+                          type: string
+                      type: object
+                    type: array
+                  spotMaxPrice:
+                    description: |-
+                      SpotMaxPrice is the most to pay for a spot machine, in dollars an hour.
+                      The default is the on-demand price.
+                    type: string
+                  subnet:
+                    description: Subnet holds the machine, and so decides its zone.
+                      It is required, except in a cluster's spec.
+                    properties:
+                      id:
+                        description: ID is the AWS ID of anyone's resource.
+                        type: string
+                      name:
+                        description: Name is the logical name of one of the owner's
+                          resources, in any part.
+                        type: string
+                    type: object
+                  tags:
+                    additionalProperties:
+                      type: string
+                    description: Tags go on the instance, its volumes and its interface,
+                      and win over the spec's.
+                    type: object
+                  type:
+                    description: Type is the instance type, such as "t3.large".
+                    type: string
+                  uid:
+                    description: |-
+                      UID tells apart successive machines of one name. With it, a terminated
+                      machine is gone for good. Setting, changing or dropping it asks for
+                      another machine, and makes the earlier one unlisted.
+                    type: string
+                  userData:
+                    description: UserData is not base64-encoded, and is at most 16,384
+                      bytes as sent.
+                    type: string
+                  volumes:
+                    description: Volumes are further EBS volumes. Like the root, they
+                      end with the machine.
+                    items:
+                      description: Volume is an EBS volume that is made and deleted
+                        with its machine.
+                      properties:
+                        device:
+                          description: Device is a name such as "/dev/sdf". The root
+                            volume takes the image's.
+                          type: string
+                        iops:
+                          description: IOPS is required for io1 and io2, and optional
+                            for gp3.
+                          format: int32
+                          type: integer
+                        kmsKey:
+                          description: KMSKey is the ID, alias or ARN of the key,
+                            by default the account's key for EBS.
+                          type: string
+                        sizeGiB:
+                          description: SizeGiB is required, except for the root volume.
+                          format: int32
+                          type: integer
+                        throughput:
+                          description: Throughput is in MiB/s, for gp3 only.
+                          format: int32
+                          type: integer
+                        type:
+                          description: Type is gp3 (the default), gp2, io1, io2, st1,
+                            sc1 or standard.
+                          type: string
+                        unencrypted:
+                          description: Unencrypted leaves encryption to the image
+                            and the account's default.
+                          type: boolean
+                      type: object
+                    type: array
+                required:
+                - image
+                - type
+                type: object
+                x-kubernetes-validations:
+                - message: 'userData is not allowed: use userDataSecret'
+                  rule: '!has(self.userData)'
+                - message: 'name is not allowed: the Machine''s name is used'
+                  rule: '!has(self.name)'
+                - message: uid is immutable
+                  rule: '(has(self.uid) ? self.uid : "") == (has(oldSelf.uid) ? oldSelf.uid
+                    : "")'
+              loadBalancers:
+                description: |-
+                  LoadBalancers names the cluster's balancers that serve the machine, as for
+                  a control plane. It is registered once it runs, and drained before it is terminated.
+                items:
+                  maxLength: 253
+                  pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                  type: string
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: set
+              userDataSecret:
+                description: UserDataSecret is read only while the launch is due,
+                  and may be deleted afterwards.
+                properties:
+                  key:
+                    default: value
+                    type: string
+                  name:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - clusterRef
+            - instance
+            type: object
+            x-kubernetes-validations:
+            - message: loadBalancers is immutable
+              rule: '(has(self.loadBalancers) ? self.loadBalancers : []) == (has(oldSelf.loadBalancers)
+                ? oldSelf.loadBalancers : [])'
+          status:
+            description: MachineStatus is what the operator knows of a machine.
+            properties:
+              aws:
+                description: AWS is the library's cache of what exists. It is rebuilt
+                  if it is lost.
+                properties:
+                  resources:
+                    description: Resources is sorted by kind and name. Entries of
+                      unknown kinds are kept.
+                    items:
+                      description: Resource is one entry of a [Status].
+                      properties:
+                        attributes:
+                          additionalProperties:
+                            type: string
+                          description: Attributes holds further facts, which depend
+                            on the kind.
+                          type: object
+                        id:
+                          description: ID is the AWS ID. It is empty while a create
+                            is unanswered.
+                          type: string
+                        kind:
+                          description: Kind is the kind of resource, such as "subnet".
+                          type: string
+                        name:
+                          description: Name is the logical name.
+                          type: string
+                        pendingSince:
+                          description: |-
+                            PendingSince is when, in Unix seconds, the resource began to be expected
+                            without a read showing it. It is 0 once a read does.
+                          format: int64
+                          type: integer
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  version:
+                    description: Version is the format's version, or 0 in a status
+                      that holds nothing yet.
+                    format: int32
+                    type: integer
+                type: object
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              privateIP:
+                type: string
+              providerID:
+                type: string
+              state:
+                description: State is the state of an instance.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
