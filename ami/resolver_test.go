@@ -88,14 +88,14 @@ func TestLookAlikesAreNotChosen(t *testing.T) {
 	add := cloud.AddImage
 	const name = "capa-ami-ubuntu-24.04-v1.30.1-1"
 	twins := []string{
-		add(awstest.Image{Name: name, Owner: publisher, Created: month(2)}),
-		add(awstest.Image{Name: "capa-ami-ubuntu-24.04-1.30.1-2", Owner: publisher, Created: month(2)}),
+		add(awstest.Image{Name: name, OwnerID: publisher, Created: month(2)}),
+		add(awstest.Image{Name: "capa-ami-ubuntu-24.04-1.30.1-2", OwnerID: publisher, Created: month(2)}),
 	}
-	arm := add(awstest.Image{Name: name, Owner: publisher, Created: month(1), Architecture: "arm64"})
+	arm := add(awstest.Image{Name: name, OwnerID: publisher, Created: month(1), Architecture: "arm64"})
 	own := add(awstest.Image{Name: name, Created: month(1)})
-	add(awstest.Image{Name: name, Owner: "666666666666", Created: month(3)})
-	add(awstest.Image{Name: "capa-ami-ubuntu-24.04-v1.30.10-1", Owner: publisher, Created: month(3)})
-	add(awstest.Image{Name: name, Owner: publisher, Created: month(4), State: "pending"})
+	add(awstest.Image{Name: name, OwnerID: "666666666666", Created: month(3)})
+	add(awstest.Image{Name: "capa-ami-ubuntu-24.04-v1.30.10-1", OwnerID: publisher, Created: month(3)})
+	add(awstest.Image{Name: name, OwnerID: publisher, Created: month(4), State: "pending"})
 
 	resolver := ami.New(cloud.Config())
 	selector := ami.Selector{Family: ami.ClusterAPI, KubernetesVersion: "1.30.1", Owners: []string{publisher}}

@@ -36,8 +36,8 @@ func (a *account) publish(image Image) *Image {
 }
 
 func (a *account) publishDefaults() {
-	a.publish(Image{ID: ImageAMD64, Name: "awstest-x86_64", Owner: amazonOwner})
-	a.publish(Image{ID: ImageARM64, Name: "awstest-arm64", Owner: amazonOwner, Architecture: arm})
+	a.publish(Image{ID: ImageAMD64, Name: "awstest-x86_64", OwnerID: amazonOwner})
+	a.publish(Image{ID: ImageARM64, Name: "awstest-arm64", OwnerID: amazonOwner, Architecture: arm})
 }
 
 // publishCatalogue adds every image that a search can find.
@@ -50,7 +50,7 @@ func (a *account) publishCatalogue() {
 	for _, arch := range []string{x86, arm} {
 		a.publish(amazonLinuxImage(arch))
 		for _, release := range []string{"20.04", "22.04", "24.04"} {
-			if image := a.ubuntuImage(release, "", arch); image.Owner != "" {
+			if image := a.ubuntuImage(release, "", arch); image.OwnerID != "" {
 				a.publish(image)
 			}
 		}
@@ -62,25 +62,25 @@ func (a *account) publishCatalogue() {
 		return
 	}
 	for _, channel := range []string{"stable", "beta", "alpha"} {
-		a.publish(Image{Name: "Flatcar-" + channel + "-4152.2.3-hvm", Owner: flatcarOwner, Architecture: x86, RootGiB: 13})
-		a.publish(Image{Name: "Flatcar-" + channel + "-4152.2.3-arm64-hvm", Owner: flatcarOwner, Architecture: arm, RootGiB: 13})
+		a.publish(Image{Name: "Flatcar-" + channel + "-4152.2.3-hvm", OwnerID: flatcarOwner, Architecture: x86, RootGiB: 13})
+		a.publish(Image{Name: "Flatcar-" + channel + "-4152.2.3-arm64-hvm", OwnerID: flatcarOwner, Architecture: arm, RootGiB: 13})
 	}
 	for _, system := range []string{"ubuntu-22.04", "ubuntu-24.04", "flatcar-stable"} {
 		for minor := 30; minor <= 34; minor++ {
 			for patch := range 6 {
 				name := fmt.Sprintf("capa-ami-%s-v1.%d.%d-1735689600", system, minor, patch)
-				a.publish(Image{Name: name, Owner: clusterAPIOwner, RootDevice: ubuntuRoot})
+				a.publish(Image{Name: name, OwnerID: clusterAPIOwner, RootDevice: ubuntuRoot})
 			}
 		}
 	}
 }
 
 func amazonLinuxImage(arch string) Image {
-	return Image{Name: "al2023-ami-2023.6." + buildDate + ".0-kernel-6.1-" + arch, Owner: amazonOwner, Architecture: arch}
+	return Image{Name: "al2023-ami-2023.6." + buildDate + ".0-kernel-6.1-" + arch, OwnerID: amazonOwner, Architecture: arch}
 }
 
 func eksImage(name, arch string) Image {
-	return Image{Name: name, Owner: eksOwner, Architecture: arch, RootGiB: 20}
+	return Image{Name: name, OwnerID: eksOwner, Architecture: arch, RootGiB: 20}
 }
 
 // ubuntuImage returns Canonical's image, for EKS if there is a Kubernetes
@@ -96,7 +96,7 @@ func (a *account) ubuntuImage(release, kubernetes, arch string) Image {
 		storage += "-gp3"
 	}
 	name := fmt.Sprintf("%s/images/%s/ubuntu-%s-%s-%s-server-%s", product, storage, codename, release, strings.Replace(arch, x86, "amd64", 1), buildDate)
-	return Image{Name: name, Owner: owner, Architecture: arch, RootDevice: ubuntuRoot}
+	return Image{Name: name, OwnerID: owner, Architecture: arch, RootDevice: ubuntuRoot}
 }
 
 // publicParameter is a family of parameters under /aws/service/. Its image has
@@ -130,13 +130,13 @@ var publicParameters = []publicParameter{
 		regexp.MustCompile(`^bottlerocket/(aws-k8s-(1\.\d+)(?:-nvidia)?)/(x86_64|arm64)/(?:latest|(\d+\.\d+\.\d+))/image_id$`),
 		func(_ *account, m []string) Image {
 			name := "bottlerocket-" + m[1] + "-" + strings.Replace(m[3], arm, "aarch64", 1) + "-v" + cmp.Or(m[4], "1.30.0")
-			return onlyIf(published(m[2], newestMinor), Image{Name: name, Owner: amazonOwner, Architecture: m[3], RootGiB: 2, dataGiB: 20})
+			return onlyIf(published(m[2], newestMinor), Image{Name: name, OwnerID: amazonOwner, Architecture: m[3], RootGiB: 2, dataGiB: 20})
 		},
 	},
 	{
 		regexp.MustCompile(`^ami-windows-latest/(Windows_Server-20(?:19|22|25)-English-Core-EKS_Optimized-(1\.\d+))/image_id$`),
 		func(_ *account, m []string) Image {
-			return onlyIf(published(m[2], newestMinor), Image{Name: m[1], Owner: amazonOwner, RootDevice: "/dev/sda1", RootGiB: 50})
+			return onlyIf(published(m[2], newestMinor), Image{Name: m[1], OwnerID: amazonOwner, RootDevice: "/dev/sda1", RootGiB: 50})
 		},
 	},
 	{
@@ -185,7 +185,7 @@ func (a *account) publicParameter(name string) (string, bool) {
 	}
 	for _, family := range publicParameters {
 		if match := family.path.FindStringSubmatch(path); match != nil {
-			if image := family.image(a, match); image.Owner != "" {
+			if image := family.image(a, match); image.OwnerID != "" {
 				return a.publish(image).ID, true
 			}
 		}

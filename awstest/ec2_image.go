@@ -20,7 +20,7 @@ const (
 type Image struct {
 	ID           string // made up if empty
 	Name         string
-	Owner        string    // an account's ID; this account's if empty
+	OwnerID      string    // an account's ID; this account's if empty
 	Architecture string    // "x86_64" if empty
 	State        string    // "available" if empty
 	Created      time.Time // the start of 2025 if zero
@@ -51,7 +51,7 @@ func (c *Cloud) AddImage(image Image) (id string) {
 }
 
 func (a *account) putImage(image Image) *Image {
-	image.Owner = cmp.Or(image.Owner, a.accountID)
+	image.OwnerID = cmp.Or(image.OwnerID, a.accountID)
 	image.Architecture = cmp.Or(image.Architecture, x86)
 	image.State = cmp.Or(image.State, "available")
 	image.Created = cmp.Or(image.Created, time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC))
@@ -89,14 +89,14 @@ var imageFilters = filters[Image]{
 	"image-type":          func(_ *Image, want values) bool { return want.Has("machine") },
 	"name":                func(i *Image, want values) bool { return want.Has(i.Name) },
 	"owner-alias":         func(i *Image, want values) bool { return want.Has(i.ownerAlias()) },
-	"owner-id":            func(i *Image, want values) bool { return want.Has(i.Owner) },
+	"owner-id":            func(i *Image, want values) bool { return want.Has(i.OwnerID) },
 	"root-device-type":    func(_ *Image, want values) bool { return want.Has("ebs") },
 	"state":               func(i *Image, want values) bool { return want.Has(i.State) },
 	"virtualization-type": func(_ *Image, want values) bool { return want.Has("hvm") },
 }
 
 func (i *Image) ownerAlias() string {
-	if i.Owner == amazonOwner || i.Owner == eksOwner {
+	if i.OwnerID == amazonOwner || i.OwnerID == eksOwner {
 		return "amazon"
 	}
 	return ""
@@ -109,7 +109,7 @@ func (a *account) describeImages(in *ec2.DescribeImagesInput) (*ec2.DescribeImag
 	}
 	wanted := func(i *Image) bool {
 		owns := func(owner string) bool {
-			return owner == i.Owner || owner == "self" && i.Owner == a.accountID || owner == "amazon" && i.ownerAlias() != ""
+			return owner == i.OwnerID || owner == "self" && i.OwnerID == a.accountID || owner == "amazon" && i.ownerAlias() != ""
 		}
 		return matches(i) && (len(in.Owners) == 0 || slices.ContainsFunc(in.Owners, owns)) &&
 			(i.State != "disabled" || val(in.IncludeDisabled))
@@ -122,7 +122,7 @@ func (a *account) describeImages(in *ec2.DescribeImagesInput) (*ec2.DescribeImag
 	} else {
 		a.publishCatalogue()
 		page, out.NextToken, err = paginate(a, listingOf(a.images), int(val(in.MaxResults)), in.NextToken, func(i *Image) bool {
-			return wanted(i) && (!i.Deprecated || i.Owner == a.accountID || val(in.IncludeDeprecated))
+			return wanted(i) && (!i.Deprecated || i.OwnerID == a.accountID || val(in.IncludeDeprecated))
 		})
 	}
 	out.Images = convert(page, a.imageReply)
@@ -132,7 +132,7 @@ func (a *account) describeImages(in *ec2.DescribeImagesInput) (*ec2.DescribeImag
 func (a *account) imageReply(i *Image) types.Image {
 	const layout = "2006-01-02T15:04:05.000Z"
 	reply := types.Image{
-		ImageId: ptr(i.ID), Name: ptr(i.Name), OwnerId: ptr(i.Owner), ImageOwnerAlias: optional(i.ownerAlias()), Public: ptr(i.Owner != a.accountID),
+		ImageId: ptr(i.ID), Name: ptr(i.Name), OwnerId: ptr(i.OwnerID), ImageOwnerAlias: optional(i.ownerAlias()), Public: ptr(i.OwnerID != a.accountID),
 		Architecture: types.ArchitectureValues(i.Architecture), State: types.ImageState(i.State), CreationDate: ptr(i.Created.UTC().Format(layout)),
 		ImageType: types.ImageTypeValuesMachine, VirtualizationType: types.VirtualizationTypeHvm,
 		RootDeviceName: ptr(i.RootDevice), RootDeviceType: types.DeviceTypeEbs, BlockDeviceMappings: i.mappings(),

@@ -64,7 +64,7 @@ func TestPublishersFollowThePartition(t *testing.T) {
 
 func TestADeprecatedImageIsFoundOnlyByID(t *testing.T) {
 	s := newScene(t)
-	id := s.AddImage(awstest.Image{Name: "old", Owner: "999999999999", Deprecated: true})
+	id := s.AddImage(awstest.Image{Name: "old", OwnerID: "999999999999", Deprecated: true})
 	assert.Empty(t, s.images(ec2.DescribeImagesInput{Filters: filter("name", "old")}))
 	assert.Len(t, s.images(ec2.DescribeImagesInput{Filters: filter("name", "old"), IncludeDeprecated: yes}), 1)
 	assert.NotNil(t, s.images(ec2.DescribeImagesInput{ImageIds: []string{id}})[0].DeprecationTime)

@@ -270,7 +270,7 @@ func TestAnInterfaceEndpointHoldsItsSubnet(t *testing.T) {
 
 func TestASharedVPCCanBeUsedButNotChanged(t *testing.T) {
 	play(t, func(t *testing.T, s *scene) {
-		vpc, subnets, err := s.AddSharedVPC(awstest.SharedVPC{Owner: "999999999999", CIDR: "10.9.0.0/16", Subnets: []awstest.SharedSubnet{
+		vpc, subnets, err := s.AddSharedVPC(awstest.SharedVPC{OwnerID: "999999999999", CIDR: "10.9.0.0/16", Subnets: []awstest.SharedSubnet{
 			{Zone: "us-east-1a", CIDR: "10.9.0.0/24", Public: true},
 		}})
 		require.NoError(t, err)

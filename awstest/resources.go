@@ -36,7 +36,7 @@ type Resource struct {
 	// ID is the EC2 ID, the ARN of a load balancer or target group, or the name
 	// of a classic load balancer.
 	ID    string
-	VPC   string // the VPC that it is, is in, or is attached to
+	VPCID string // the VPC that it is, is in, or is attached to
 	State string // as AWS spells it; empty for kinds that have none
 	Tags  map[string]string
 
@@ -75,7 +75,7 @@ func (t *table[T, P]) appendResources(list []Resource) []Resource {
 			continue
 		}
 		r := Resource{
-			Kind: t.kind, ID: h.id, VPC: h.vpc, State: h.state,
+			Kind: t.kind, ID: h.id, VPCID: h.vpc, State: h.state,
 			Tags: make(map[string]string, len(h.tags)), Config: map[string]string{}, Generated: map[string]string{},
 		}
 		maps.Copy(r.Tags, h.tags)

@@ -62,7 +62,7 @@ func (c *Cloud) FailHealthChecks(targetID string) (restore func()) {
 
 // SharedVPC is a VPC that another account shares with this one.
 type SharedVPC struct {
-	Owner   string // the other account's ID
+	OwnerID string // the other account's ID
 	CIDR    string
 	Subnets []SharedSubnet
 }
@@ -78,7 +78,7 @@ type SharedSubnet struct {
 // put groups, instances and load balancers there.
 func (c *Cloud) AddSharedVPC(shared SharedVPC) (vpcID string, subnetIDs []string, err error) {
 	c.with(func(a *account) {
-		if shared.Owner == "" || shared.Owner == a.accountID {
+		if shared.OwnerID == "" || shared.OwnerID == a.accountID {
 			err = invalidValue("The owner must be another account")
 			return
 		}
@@ -93,7 +93,7 @@ func (c *Cloud) AddSharedVPC(shared SharedVPC) (vpcID string, subnetIDs []string
 }
 
 func (a *account) addSharedVPC(shared SharedVPC) (vpcID string, subnetIDs []string, err error) {
-	v, err := a.addVPC(shared.CIDR, shared.Owner)
+	v, err := a.addVPC(shared.CIDR, shared.OwnerID)
 	if err != nil {
 		return "", nil, err
 	}

@@ -66,10 +66,10 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Obse
 func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
 	d.Learn(slices.Concat(o.Network.References, o.SecurityGroups.References, o.LoadBalancers.References, o.Machines.References))
 	o.Network.Basis, o.SecurityGroups.Basis, o.LoadBalancers.Basis, o.Machines.Basis = o.Basis, o.Basis, o.Basis, o.Basis
-	o.Network.OccupiedVPCs = slices.Clone(o.Network.OccupiedVPCs)
+	o.Network.OccupiedVPCIDs = slices.Clone(o.Network.OccupiedVPCIDs)
 	for _, group := range o.SecurityGroups.Groups {
-		if group.Name != "" && group.VPC != "" { // It shows a VPC in use that the network's reads may have missed.
-			o.Network.OccupiedVPCs = append(o.Network.OccupiedVPCs, group.VPC)
+		if group.Name != "" && group.VPCID != "" { // It shows a VPC in use that the network's reads may have missed.
+			o.Network.OccupiedVPCIDs = append(o.Network.OccupiedVPCIDs, group.VPCID)
 		}
 	}
 	p := spec.parts()

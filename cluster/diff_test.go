@@ -101,9 +101,9 @@ func TestDiffPlacesByTier(t *testing.T) {
 
 func TestGroupsInASecondVPCAreTheConflictOfTwoVPCs(t *testing.T) {
 	observed := emptyAccount()
-	observed.Network.VPCs = []network.ObservedVPC{{Resource: network.Resource{Name: "main", ID: "vpc-1"}}}
-	observed.Network.Subnets = []network.ObservedSubnet{{Resource: network.Resource{Name: "public-1", ID: "subnet-1", VPC: "vpc-1"}}}
-	observed.SecurityGroups.Groups = []securitygroup.ObservedGroup{{Name: "node", ID: "sg-1", VPC: "vpc-2"}}
+	observed.Network.VPCs = []network.ObservedVPC{{ObservedResource: network.ObservedResource{Name: "main", ID: "vpc-1"}}}
+	observed.Network.Subnets = []network.ObservedSubnet{{ObservedResource: network.ObservedResource{Name: "public-1", ID: "subnet-1", VPCID: "vpc-1"}}}
+	observed.SecurityGroups.Groups = []securitygroup.ObservedGroup{{Name: "node", ID: "sg-1", VPCID: "vpc-2"}}
 	_, err := cluster.Diff(reference(0).Spec(), observed)
 	require.ErrorIs(t, err, awserrors.Conflict)
 	require.ErrorContains(t, err, "several VPCs in use (vpc-1, vpc-2)")

@@ -13,7 +13,7 @@ type Output struct {
 	Network        network.Output                             `json:"network"`
 	SecurityGroups map[string]securitygroup.GroupOutput       `json:"securityGroups,omitempty"`
 	LoadBalancers  map[string]loadbalancer.LoadBalancerOutput `json:"loadBalancers,omitempty"`
-	Machines       map[string]instance.Details                `json:"machines,omitempty"`
+	Machines       map[string]instance.InstanceOutput         `json:"machines,omitempty"`
 }
 
 // Outputs reads a cluster's IDs, addresses and DNS names from a status.

@@ -22,12 +22,12 @@ import (
 // send launches the machine. Where AWS answers that a token belongs to an
 // earlier machine of the name, it tries the next.
 func (l *launcher) send(ctx context.Context, run *engine.Run) error {
-	if l.subnet = run.Resolve(l.subnet); l.subnet.VPC == "" || l.image.ID == "" {
+	if l.subnet = run.Resolve(l.subnet); l.subnet.VPCID == "" || l.image.ID == "" {
 		return engine.Wait("reads do not show its subnet's VPC or its image yet")
 	}
 	request := l.request(groupIDs(run, l.groups))
 	for ; ; l.attempt++ {
-		if failed := l.skipSpent(l.subnet.VPC); failed != nil {
+		if failed := l.skipSpent(l.subnet.VPCID); failed != nil {
 			return recordGone(run, failed)
 		}
 		if l.attempt >= maxAttempts {
@@ -43,11 +43,11 @@ func (l *launcher) send(ctx context.Context, run *engine.Run) error {
 
 // try sends the present attempt, and reports whether its token is spent.
 func (l *launcher) try(ctx context.Context, run *engine.Run, request ec2.RunInstancesInput) (spent bool, err error) {
-	request.ClientToken = aws.String(l.token(l.subnet.VPC))
+	request.ClientToken = aws.String(l.token(l.subnet.VPCID))
 	out, err := run.EC2.RunInstances(ctx, &request, launchOptions)
 	switch terminated := awsapi.HasCode(err, "IdempotentInstanceTerminated"); {
 	case terminated && l.spec.UID != "":
-		return false, recordGone(run, &Machine{UID: l.spec.UID, State: Terminated, Zone: l.subnet.Zone})
+		return false, recordGone(run, &ObservedInstance{UID: l.spec.UID, State: Terminated, Zone: l.subnet.Zone})
 	case terminated && !l.resend:
 		return true, nil
 	case terminated, awsapi.HasCode(err, "IdempotentParameterMismatch"):
@@ -83,7 +83,7 @@ func (l *launcher) note(run *engine.Run, tokenState string) {
 	run.Record(scope.Resource{PendingSince: time.Now().Unix(), Attributes: l.intent(tokenState)})
 }
 
-func recordGone(run *engine.Run, m *Machine) error {
+func recordGone(run *engine.Run, m *ObservedInstance) error {
 	record := m.record(m.Name)
 	run.Record(record)
 	return goneError(record)

@@ -28,7 +28,7 @@ func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision,
 }
 
 // withRecorded adds the names that only the status knows.
-func withRecorded(namesakes map[string][]*Machine, status scope.Status) map[string][]*Machine {
+func withRecorded(namesakes map[string][]*ObservedInstance, status scope.Status) map[string][]*ObservedInstance {
 	for _, record := range status.Resources {
 		if _, seen := namesakes[record.Name]; record.Kind == kind.Instance && !seen {
 			namesakes[record.Name] = nil
@@ -38,9 +38,9 @@ func withRecorded(namesakes map[string][]*Machine, status scope.Status) map[stri
 }
 
 // retire terminates every instance of a name, and looks for one that the status knows of and no read shows.
-func retire(d *engine.Draft, name string, machines []*Machine) {
+func retire(d *engine.Draft, name string, machines []*ObservedInstance) {
 	record, recorded := d.Recorded(kind.Instance, name)
-	i := slices.IndexFunc(machines, func(m *Machine) bool { return m.isOutcomeOf(d.Owner, record) })
+	i := slices.IndexFunc(machines, func(m *ObservedInstance) bool { return m.isOutcomeOf(d.Owner, record) })
 	switch {
 	case !recorded:
 	case i >= 0 && !machines[i].State.Gone():
@@ -54,7 +54,7 @@ func retire(d *engine.Draft, name string, machines []*Machine) {
 }
 
 // isOutcomeOf reports whether m is the instance that an entry records, or that its unanswered launch made.
-func (m *Machine) isOutcomeOf(owner scope.Owner, record scope.Resource) bool {
+func (m *ObservedInstance) isOutcomeOf(owner scope.Owner, record scope.Resource) bool {
 	if record.ID != "" {
 		return m.ID == record.ID
 	}
@@ -68,7 +68,7 @@ func (m *Machine) isOutcomeOf(owner scope.Owner, record scope.Resource) bool {
 }
 
 // remove sees an instance out, in whatever state it is.
-func remove(d *engine.Draft, m *Machine) {
+func remove(d *engine.Draft, m *ObservedInstance) {
 	frees := slices.Concat([]string{m.SubnetID, m.VPCID, engine.PublicAddresses(m.VPCID)}, m.SecurityGroupIDs, m.OtherGroupIDs)
 	switch m.State {
 	case Terminated:

@@ -36,7 +36,7 @@ func (component) Diff(d *engine.Draft, spec Spec, observed Observed) {
 	}
 
 	namesakes = withRecorded(namesakes, observed.Status)
-	maps.DeleteFunc(namesakes, func(name string, _ []*Machine) bool { return listed[name] })
+	maps.DeleteFunc(namesakes, func(name string, _ []*ObservedInstance) bool { return listed[name] })
 	for _, name := range slices.Sorted(maps.Keys(namesakes)) {
 		if spec.Prune {
 			retire(d, name, namesakes[name])
@@ -46,14 +46,14 @@ func (component) Diff(d *engine.Draft, spec Spec, observed Observed) {
 	}
 }
 
-func (c *decision) decide(launch Launch) {
+func (c *decision) decide(launch ObservedLaunch) {
 	m := c.current
 	ref := plan.Reference{Kind: kind.Instance, Name: c.spec.Name, Incomplete: m == nil || m.State != Running}
 	if m != nil {
-		ref.ID, ref.Zone, ref.VPC = m.ID, m.Zone, m.VPCID
+		ref.ID, ref.Zone, ref.VPCID = m.ID, m.Zone, m.VPCID
 	} else {
 		subnet := c.Resolve(kind.Subnet, c.spec.Subnet)
-		ref.Zone, ref.VPC = cmp.Or(c.record.Attributes[engine.AttrZone], subnet.Zone), cmp.Or(c.record.Attributes[engine.AttrVPC], subnet.VPC)
+		ref.Zone, ref.VPCID = cmp.Or(c.record.Attributes[engine.AttrZone], subnet.Zone), cmp.Or(c.record.Attributes[engine.AttrVPC], subnet.VPCID)
 	}
 	c.Provide(ref)
 
@@ -72,7 +72,7 @@ func (c *decision) decide(launch Launch) {
 	}
 }
 
-func (m *Machine) record(name string) scope.Resource {
+func (m *ObservedInstance) record(name string) scope.Resource {
 	return scope.Resource{Kind: kind.Instance, Name: name, ID: m.ID, Attributes: m.attributes()}
 }
 
@@ -154,13 +154,13 @@ func (c *decision) sweep(prune bool) {
 
 // maySucceedCurrent reports whether m may have been launched after the end of
 // the current instance, which only a stale read would then show alive.
-func (c *decision) maySucceedCurrent(m *Machine) bool {
-	return !m.State.Gone() && m.Token != c.current.Token && !m.LaunchTime.Before(c.current.LaunchTime) &&
-		c.Now.Before(m.LaunchTime.Add(c.Window))
+func (c *decision) maySucceedCurrent(m *ObservedInstance) bool {
+	return !m.State.Gone() && m.Token != c.current.Token && !m.Created.Before(c.current.Created) &&
+		c.Now.Before(m.Created.Add(c.Window))
 }
 
 // leaveUnlisted reports the instances of a name that the spec does not list, and keeps one's entry.
-func leaveUnlisted(d *engine.Draft, name string, machines []*Machine) {
+func leaveUnlisted(d *engine.Draft, name string, machines []*ObservedInstance) {
 	record, _ := d.Recorded(kind.Instance, name)
 	kept := false
 	for _, m := range machines {

@@ -38,7 +38,7 @@ type launcher struct {
 	outdated bool
 }
 
-func (c *decision) launch(found Launch) {
+func (c *decision) launch(found ObservedLaunch) {
 	l := &launcher{
 		history: c.history, owner: c.Owner, path: "instances[" + strconv.Itoa(c.index) + "]",
 		subnet: c.Resolve(kind.Subnet, c.spec.Subnet), groups: c.groups(),
@@ -52,7 +52,7 @@ func (c *decision) launch(found Launch) {
 		}
 	}
 	first := l.attempt
-	switch failed := l.skipSpent(l.subnet.VPC); {
+	switch failed := l.skipSpent(l.subnet.VPCID); {
 	case failed != nil:
 		c.gone(failed.record(c.spec.Name))
 	case l.attempt >= maxAttempts:
@@ -64,10 +64,10 @@ func (c *decision) launch(found Launch) {
 }
 
 // resume takes up a launch that was sent before, and reports whether to send now.
-func (c *decision) resume(l *launcher, found Launch) bool {
+func (c *decision) resume(l *launcher, found ObservedLaunch) bool {
 	sent, open := c.record.Attributes, c.Pending(c.record)
 	if sent[attrToken] == tokenTaken {
-		switch owner := l.holderOf(cmp.Or(sent[engine.AttrVPC], l.subnet.VPC)); {
+		switch owner := l.holderOf(cmp.Or(sent[engine.AttrVPC], l.subnet.VPCID)); {
 		case owner != nil:
 			return true // A read has found it, and it has ended.
 		case open:
@@ -84,12 +84,12 @@ func (c *decision) resume(l *launcher, found Launch) bool {
 	// A token holds in one zone only, so the send is repeated as it was, or not at all.
 	l.resend = sent[attrToken] == ""
 	differs := func(attribute, now string) bool { return sent[attribute] != "" && now != "" && sent[attribute] != now }
-	if differs(engine.AttrVPC, l.subnet.VPC) || sent[attrSubnet] == "" && differs(engine.AttrZone, l.subnet.Zone) ||
+	if differs(engine.AttrVPC, l.subnet.VPCID) || sent[attrSubnet] == "" && differs(engine.AttrZone, l.subnet.Zone) ||
 		sent[attrImage] != "" && found.RecordedImage.ID == "" {
 		return !c.LookFor(c.record, plan.Create, "its launch went unanswered and cannot be repeated")
 	}
 	if differs(attrSubnet, l.subnet.ID) {
-		l.subnet = plan.Reference{Kind: kind.Subnet, ID: sent[attrSubnet], VPC: cmp.Or(sent[engine.AttrVPC], l.subnet.VPC), Zone: sent[engine.AttrZone]}
+		l.subnet = plan.Reference{Kind: kind.Subnet, ID: sent[attrSubnet], VPCID: cmp.Or(sent[engine.AttrVPC], l.subnet.VPCID), Zone: sent[engine.AttrZone]}
 		l.outdated = true
 	}
 	if sent[attrImage] != "" {
@@ -104,17 +104,17 @@ func (l *launcher) token(vpcID string) string {
 }
 
 // holderOf returns the ended instance, if a read shows one, that has the present attempt's token.
-func (l *launcher) holderOf(vpcID string) *Machine {
+func (l *launcher) holderOf(vpcID string) *ObservedInstance {
 	if len(l.namesakes) == 0 {
 		return nil
 	}
 	held := l.token(vpcID)
-	return l.find(func(m *Machine) bool { return m.Token == held && m.State.Gone() })
+	return l.find(func(m *ObservedInstance) bool { return m.Token == held && m.State.Gone() })
 }
 
 // skipSpent moves past the tokens of earlier machines of the name, one by one
 // so that every process stops at the same. It returns a failed launch that stops it.
-func (l *launcher) skipSpent(vpcID string) (failed *Machine) {
+func (l *launcher) skipSpent(vpcID string) (failed *ObservedInstance) {
 	for ; l.attempt < maxAttempts; l.attempt++ {
 		if m := l.holderOf(vpcID); m == nil || m.failedAtLaunch() {
 			return m
@@ -128,7 +128,7 @@ func tooManyAttempts() error {
 }
 
 // launchable reports whether the launch can be planned, and otherwise says why not.
-func (c *decision) launchable(l *launcher, found Launch) bool {
+func (c *decision) launchable(l *launcher, found ObservedLaunch) bool {
 	p := check.Root()
 	if awserrors.Permanent(found.Err) {
 		p.Add(found.Err)
@@ -144,11 +144,11 @@ func (c *decision) launchable(l *launcher, found Launch) bool {
 	for i, ref := range c.spec.SecurityGroups {
 		group := c.Resolve(kind.SecurityGroup, ref)
 		switch {
-		case !elsewhere(group, l.subnet.VPC):
+		case !elsewhere(group, l.subnet.VPCID):
 		case ref.Name != "" && c.spec.Subnet.Name != "": // Reads may yet show another of that name.
-			unsettled = fmt.Errorf("security group %s is in %s, but subnet %s is in %s", ref, group.VPC, c.spec.Subnet, l.subnet.VPC)
+			unsettled = fmt.Errorf("security group %s is in %s, but subnet %s is in %s", ref, group.VPCID, c.spec.Subnet, l.subnet.VPCID)
 		default:
-			p.Field("securityGroups").Index(i).Errorf("%s is in %s, but subnet %s is in %s", ref, group.VPC, c.spec.Subnet, l.subnet.VPC)
+			p.Field("securityGroups").Index(i).Errorf("%s is in %s, but subnet %s is in %s", ref, group.VPCID, c.spec.Subnet, l.subnet.VPCID)
 		}
 	}
 
@@ -170,7 +170,7 @@ func (c *decision) launchable(l *launcher, found Launch) bool {
 }
 
 func elsewhere(group plan.Reference, vpcID string) bool {
-	return group.VPC != "" && vpcID != "" && group.VPC != vpcID
+	return group.VPCID != "" && vpcID != "" && group.VPCID != vpcID
 }
 
 func checkVolumes(p check.Path, in *Instance, image ami.Image) {
@@ -209,7 +209,7 @@ func (l *launcher) step() engine.Step {
 func (l *launcher) intent(tokenState string) map[string]string {
 	return engine.Attributes(
 		attrUID, l.spec.UID, attrAttempt, strconv.Itoa(l.attempt), attrToken, tokenState,
-		engine.AttrZone, l.subnet.Zone, engine.AttrVPC, l.subnet.VPC, attrSubnet, l.subnet.ID,
+		engine.AttrZone, l.subnet.Zone, engine.AttrVPC, l.subnet.VPCID, attrSubnet, l.subnet.ID,
 		attrImage, l.image.ID, attrSelector, l.fingerprint.selector,
 	)
 }
@@ -227,7 +227,7 @@ func (l *launcher) fields() []plan.Field {
 		}
 	}
 	add("zone", l.subnet.Zone)
-	for _, s := range fixedSettings(in, &Machine{}) {
+	for _, s := range fixedSettings(in, &ObservedInstance{}) {
 		add(s.name, s.want)
 	}
 	add("spotMaxPrice", in.SpotMaxPrice)

@@ -27,12 +27,12 @@ func newScene() *scene {
 	in, now := machine("m"), time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	return &scene{Spec: specOf(in), Observed: instance.Observed{
 		Basis: plan.Basis{Owner: ownerOf(""), Now: now, References: []plan.Reference{
-			{Kind: "subnet", Name: "a", ID: "subnet-a", VPC: "vpc-1", Zone: "us-east-1a"},
-			{Kind: "security-group", Name: "node", ID: "sg-node", VPC: "vpc-1"},
-			{Kind: "security-group", Name: "far", ID: "sg-far", VPC: "vpc-2"},
+			{Kind: "subnet", Name: "a", ID: "subnet-a", VPCID: "vpc-1", Zone: "us-east-1a"},
+			{Kind: "security-group", Name: "node", ID: "sg-node", VPCID: "vpc-1"},
+			{Kind: "security-group", Name: "far", ID: "sg-far", VPCID: "vpc-2"},
 		}},
-		Instances: []instance.Machine{{
-			Name: "m", ID: "i-1", State: instance.Running, Token: "t", LaunchTime: now.Add(-time.Hour), Type: in.Type, ImageID: in.Image.ID,
+		Instances: []instance.ObservedInstance{{
+			Name: "m", ID: "i-1", State: instance.Running, Token: "t", Created: now.Add(-time.Hour), Type: in.Type, ImageID: in.Image.ID,
 			Zone: "us-east-1a", VPCID: "vpc-1", SubnetID: "subnet-a", InterfaceID: "eni-1", SecurityGroupIDs: []string{"sg-node"},
 			PrivateIP: "10.0.0.5", Metadata: &instance.Metadata{HopLimit: 1}, Tags: tags.Identify(ownerOf("")).For("m"),
 		}},
@@ -41,7 +41,7 @@ func newScene() *scene {
 
 func (s *scene) want() *instance.Instance { return &s.Spec.Instances[0] }
 
-func (s *scene) have() *instance.Machine { return &s.Instances[0] }
+func (s *scene) have() *instance.ObservedInstance { return &s.Instances[0] }
 
 func (s *scene) record(id string, pendingFor time.Duration, attributes map[string]string) {
 	record := scope.Resource{Kind: "instance", Name: "m", ID: id, Attributes: attributes}
@@ -54,7 +54,7 @@ func (s *scene) record(id string, pendingFor time.Duration, attributes map[strin
 // addSecond adds a newer instance of the machine.
 func (s *scene) addSecond(token string, age time.Duration) {
 	second := *s.have()
-	second.ID, second.Token, second.LaunchTime = "i-2", token, s.Now.Add(-age)
+	second.ID, second.Token, second.Created = "i-2", token, s.Now.Add(-age)
 	s.Instances = append(s.Instances, second)
 }
 
@@ -180,7 +180,7 @@ func TestPlanOfALaunchMarksWhatIsUnknown(t *testing.T) {
 	in := s.want()
 	in.SecurityGroups = append(in.SecurityGroups, scope.Ref{Name: "later"})
 	in.UserData, in.PublicIP, in.Metadata.AllowIMDSv1 = "secret", true, true
-	s.Launches = map[string]instance.Launch{"m": {Image: ami.Image{ID: "ami-1", RootDevice: "/dev/xvda", Volumes: map[string]int32{"/dev/xvda": 8}}}}
+	s.Launches = map[string]instance.ObservedLaunch{"m": {Image: ami.Image{ID: "ami-1", RootDevice: "/dev/xvda", Volumes: map[string]int32{"/dev/xvda": 8}}}}
 
 	planned, err := s.diff(t)
 	require.NoError(t, err)

@@ -69,7 +69,7 @@ func (c *decision) updateGroups() {
 		return
 	}
 	if i := slices.IndexFunc(want, func(group plan.Reference) bool { return elsewhere(group, m.VPCID) }); i >= 0 {
-		c.Drift(kind.Instance, m.Name, m.ID, "is in %s, so it cannot take security group %s of %s", m.VPCID, want[i].ID, want[i].VPC)
+		c.Drift(kind.Instance, m.Name, m.ID, "is in %s, so it cannot take security group %s of %s", m.VPCID, want[i].ID, want[i].VPCID)
 		return
 	}
 	dropped := slices.DeleteFunc(slices.Clone(have), func(id string) bool {

@@ -24,7 +24,7 @@ func ifKnown(name, want, have string) setting {
 }
 
 // fixedSettings lists the optional ones.
-func fixedSettings(in *Instance, m *Machine) []setting {
+func fixedSettings(in *Instance, m *ObservedInstance) []setting {
 	profile := m.InstanceProfile
 	if !isARN(in.InstanceProfile) {
 		profile = profile[strings.LastIndex(profile, "/")+1:]

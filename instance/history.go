@@ -14,14 +14,14 @@ type history struct {
 	// the entry is another machine's.
 	record scope.Resource
 	// namesakes are the instances with the machine's name, oldest first.
-	namesakes []*Machine
+	namesakes []*ObservedInstance
 	// current is the machine's instance, if a read shows it. It may have ended.
-	current *Machine
+	current *ObservedInstance
 }
 
 // byName groups instances by logical name, oldest first.
-func byName(machines []Machine) map[string][]*Machine {
-	groups := make(map[string][]*Machine, len(machines))
+func byName(machines []ObservedInstance) map[string][]*ObservedInstance {
+	groups := make(map[string][]*ObservedInstance, len(machines))
 	for i := range machines {
 		groups[machines[i].Name] = append(groups[machines[i].Name], &machines[i])
 	}
@@ -31,13 +31,13 @@ func byName(machines []Machine) map[string][]*Machine {
 	return groups
 }
 
-func historyOf(in *Instance, record scope.Resource, namesakes []*Machine) history {
+func historyOf(in *Instance, record scope.Resource, namesakes []*ObservedInstance) history {
 	h := history{spec: in, namesakes: namesakes}
 	if in.LaunchedID != "" && record.ID == in.LaunchedID || in.LaunchedID == "" && record.Attributes[attrUID] == in.UID {
 		h.record = record
 	}
 	id := h.id()
-	h.current = h.find(func(m *Machine) bool { return id != "" && m.ID == id })
+	h.current = h.find(func(m *ObservedInstance) bool { return id != "" && m.ID == id })
 	if state := stateOf(h.record); h.current != nil && state.Gone() && state != Missing && h.current.State != Terminated {
 		h.current = nil // The entry knows as much as this read, or more: nothing comes back to life.
 	}
@@ -45,10 +45,10 @@ func historyOf(in *Instance, record scope.Resource, namesakes []*Machine) histor
 	lost := h.current == nil && stateOf(h.record).Gone() || h.current != nil && h.current.State.Gone()
 	if in.LaunchedID == "" && (id == "" || lost) {
 		// AWS is the record, so a live instance counts for more than a status that does not know it.
-		h.current = cmp.Or(h.find(func(m *Machine) bool { return m.UID == in.UID && m.ID != id && !m.State.Gone() }), h.current)
+		h.current = cmp.Or(h.find(func(m *ObservedInstance) bool { return m.UID == in.UID && m.ID != id && !m.State.Gone() }), h.current)
 	}
 	if h.current == nil && id == "" && in.UID != "" {
-		h.current = h.find(func(m *Machine) bool { return m.UID == in.UID })
+		h.current = h.find(func(m *ObservedInstance) bool { return m.UID == in.UID })
 	}
 	return h
 }
@@ -60,7 +60,7 @@ func (h history) launchDue() bool {
 	return h.current == nil && h.id() == "" && !stateOf(h.record).Gone()
 }
 
-func (h history) find(match func(*Machine) bool) *Machine {
+func (h history) find(match func(*ObservedInstance) bool) *ObservedInstance {
 	if i := slices.IndexFunc(h.namesakes, match); i >= 0 {
 		return h.namesakes[i]
 	}
@@ -69,7 +69,7 @@ func (h history) find(match func(*Machine) bool) *Machine {
 
 // failedAtLaunch reports whether an instance that has ended never ran. Another
 // launch would most likely end the same way, again and again.
-func (m *Machine) failedAtLaunch() bool {
+func (m *ObservedInstance) failedAtLaunch() bool {
 	switch m.ReasonCode {
 	case "", "Client.UserInitiatedShutdown", "Client.InstanceInitiatedShutdown", "Client.InstanceTerminated",
 		"Client.UserInitiatedHibernate", "Server.SpotInstanceTermination", "Server.SpotInstanceShutdown", "Server.ScheduledStop":

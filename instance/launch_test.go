@@ -291,7 +291,7 @@ func TestSpecThatCannotBeMetChangesNothing(t *testing.T) {
 		},
 		"instances[1].securityGroups[0]: sg-": func(w *world, in *instance.Instance) {
 			_, subnets, err := w.AddSharedVPC(awstest.SharedVPC{
-				Owner: "210987654321", CIDR: "10.9.0.0/16", Subnets: []awstest.SharedSubnet{{Zone: "us-east-1a", CIDR: "10.9.0.0/24"}},
+				OwnerID: "210987654321", CIDR: "10.9.0.0/16", Subnets: []awstest.SharedSubnet{{Zone: "us-east-1a", CIDR: "10.9.0.0/24"}},
 			})
 			require.NoError(w.t, err)
 			in.Subnet, in.SecurityGroups = scope.Ref{ID: subnets[0]}, []scope.Ref{{ID: w.ids["web"]}}
@@ -327,7 +327,7 @@ func TestMachineIsNotReplacedWhenItsImageLookupChanges(t *testing.T) {
 func TestDeprecatedImageLaunchesByID(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		in := machine("m")
-		in.Image.ID = w.AddImage(awstest.Image{Name: "old", Owner: "210987654321", Deprecated: true, RootDevice: "/dev/sda1", RootGiB: 30})
+		in.Image.ID = w.AddImage(awstest.Image{Name: "old", OwnerID: "210987654321", Deprecated: true, RootDevice: "/dev/sda1", RootGiB: 30})
 		w.settle(in)
 		root := w.only(awstest.KindVolume).Config
 		assert.Equal(t, []string{"/dev/sda1", "30", "gp3", "true"}, []string{root["device"], root["size"], root["type"], root["encrypted"]})

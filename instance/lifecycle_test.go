@@ -71,7 +71,7 @@ func TestEverySettingReachesAWS(t *testing.T) {
 
 		details := detailsOf(result, "m")
 		assert.Len(t, details.IPv6Addresses, 2)
-		assert.Equal(t, instance.Details{
+		assert.Equal(t, instance.InstanceOutput{
 			ID: got.ID, State: instance.Running, ProviderID: "aws:///us-east-1a/" + got.ID, ImageID: got.Config["image"],
 			Zone: "us-east-1a", VPCID: w.vpc, SubnetID: w.ids["a"], PrivateIP: "10.0.0.10", PublicIP: got.Generated["publicIP"],
 			IPv6Addresses: details.IPv6Addresses, PrivateDNSName: got.ID + ".ec2.internal",

@@ -120,7 +120,7 @@ func catalogueOf(r *engine.Reader) *catalogue {
 }
 
 // readLaunches looks up each distinct selector and type once.
-func readLaunches(ctx context.Context, r *engine.Reader, due []history) (map[string]Launch, error) {
+func readLaunches(ctx context.Context, r *engine.Reader, due []history) (map[string]ObservedLaunch, error) {
 	var distinct []history
 	index, slots := map[string]int{}, make([]int, len(due))
 	for i, h := range due {
@@ -131,7 +131,7 @@ func readLaunches(ctx context.Context, r *engine.Reader, due []history) (map[str
 		}
 		slots[i] = index[key]
 	}
-	found := make([]Launch, len(distinct))
+	found := make([]ObservedLaunch, len(distinct))
 	err := flight.Each(distinct, func(i int, h history) (err error) {
 		found[i], err = catalogueOf(r).lookUp(ctx, r, h)
 		return err
@@ -139,7 +139,7 @@ func readLaunches(ctx context.Context, r *engine.Reader, due []history) (map[str
 	if err != nil {
 		return nil, err
 	}
-	launches := make(map[string]Launch, len(due))
+	launches := make(map[string]ObservedLaunch, len(due))
 	for i, h := range due {
 		launch := found[slots[i]]
 		launch.Zones = slices.Clone(launch.Zones)
@@ -152,7 +152,7 @@ func readLaunches(ctx context.Context, r *engine.Reader, due []history) (map[str
 	return launches, nil
 }
 
-func (l *Launch) fetchUserData(ctx context.Context, in *Instance) {
+func (l *ObservedLaunch) fetchUserData(ctx context.Context, in *Instance) {
 	data, ready, err := in.UserDataFrom(ctx)
 	if l.AwaitsUserData = !ready || err != nil; err != nil {
 		l.Err = &awserrors.Error{Field: "userData", Err: err}
@@ -162,7 +162,7 @@ func (l *Launch) fetchUserData(ctx context.Context, in *Instance) {
 }
 
 // lookUp returns a fault of the spec in the Launch, for Diff to report, and any other as an error.
-func (c *catalogue) lookUp(ctx context.Context, r *engine.Reader, h history) (launch Launch, err error) {
+func (c *catalogue) lookUp(ctx context.Context, r *engine.Reader, h history) (launch ObservedLaunch, err error) {
 	err = flight.All(
 		func() (err error) {
 			if launch.Image, err = c.images.Resolve(ctx, h.spec.Image, h.spec.Type); awserrors.Permanent(err) {

@@ -12,9 +12,9 @@ type Observed struct {
 	plan.Basis
 	// Instances are those of the owner's part, in every state. A name may
 	// repeat, as AWS lists a terminated instance for about an hour.
-	Instances []Machine
+	Instances []ObservedInstance
 	// Launches has an entry, by logical name, for each machine whose launch is due.
-	Launches map[string]Launch
+	Launches map[string]ObservedLaunch
 }
 
 // State is the state of an instance.
@@ -35,8 +35,8 @@ const (
 // Gone reports whether a machine in this state has ended.
 func (s State) Gone() bool { return s == ShuttingDown || s == Terminated || s == Missing }
 
-// Machine is an instance as a read shows it. A field that the reply lacks is empty.
-type Machine struct {
+// ObservedInstance is an instance as a read shows it. A field that the reply lacks is empty.
+type ObservedInstance struct {
 	// Name is the logical name.
 	Name string
 	// UID is the one that the machine was launched with.
@@ -46,8 +46,8 @@ type Machine struct {
 	// ReasonCode and Reason say why the instance stopped or ended.
 	ReasonCode, Reason string
 	// Token is the client token of the launch.
-	Token      string
-	LaunchTime time.Time
+	Token   string
+	Created time.Time
 
 	Type    string
 	ImageID string
@@ -88,8 +88,8 @@ type Machine struct {
 	Tags map[string]string
 }
 
-// Launch is what a machine's launch needs besides its spec.
-type Launch struct {
+// ObservedLaunch is what a machine's launch needs besides its spec.
+type ObservedLaunch struct {
 	// Image is what the machine's selector gives.
 	Image ami.Image
 	// RecordedImage is the image of an earlier send that the status records.

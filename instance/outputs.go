@@ -11,11 +11,11 @@ import (
 // Output is what a status says of the machines.
 type Output struct {
 	// Instances has, by logical name, each machine that has an ID, also if it is gone.
-	Instances map[string]Details `json:"instances,omitempty"`
+	Instances map[string]InstanceOutput `json:"instances,omitempty"`
 }
 
-// Details describes a machine as it was last seen.
-type Details struct {
+// InstanceOutput describes a machine as it was last seen.
+type InstanceOutput struct {
 	ID string `json:"id"`
 	// State is empty for a pinned machine that no read has shown yet.
 	State State `json:"state,omitempty"`
@@ -48,7 +48,7 @@ func Outputs(status scope.Status) Output {
 			continue
 		}
 		a := record.Attributes
-		details := Details{
+		details := InstanceOutput{
 			ID: record.ID, State: stateOf(record), ImageID: a[attrImage],
 			Zone: a[engine.AttrZone], VPCID: a[engine.AttrVPC], SubnetID: a[attrSubnet],
 			PrivateIP: a[attrPrivateIP], PublicIP: a[attrPublicIP],
@@ -62,7 +62,7 @@ func Outputs(status scope.Status) Output {
 			details.IPv6Addresses = strings.Split(a[attrIPv6], ",")
 		}
 		if out.Instances == nil {
-			out.Instances = map[string]Details{}
+			out.Instances = map[string]InstanceOutput{}
 		}
 		out.Instances[record.Name] = details
 	}

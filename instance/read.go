@@ -18,12 +18,12 @@ import (
 // fleet is one read of an owner's instances. It may be shared, and must not be modified.
 type fleet struct {
 	account string
-	byPart  map[string][]Machine
+	byPart  map[string][]ObservedInstance
 }
 
 // readMachines returns the instances that the pass may change, oldest first.
 // With wholeOwner it reads those of all parts, for the other parts to reuse.
-func readMachines(ctx context.Context, r *engine.Reader, wholeOwner bool) ([]Machine, error) {
+func readMachines(ctx context.Context, r *engine.Reader, wholeOwner bool) ([]ObservedInstance, error) {
 	// No filter by state or VPC, since either would hide terminated instances.
 	filters := []types.Filter{awsapi.Filter("tag:"+tags.OwnerKey, r.Identity.Owner)}
 	if !wholeOwner && !r.Spanning && r.Identity.Part != "" {
@@ -49,16 +49,16 @@ func readMachines(ctx context.Context, r *engine.Reader, wholeOwner bool) ([]Mac
 			m.State = ShuttingDown
 		}
 	}
-	slices.SortFunc(machines, func(a, b Machine) int { return byAge(&a, &b) })
+	slices.SortFunc(machines, func(a, b ObservedInstance) int { return byAge(&a, &b) })
 	return machines, nil
 }
 
-func byAge(a, b *Machine) int {
-	return cmp.Or(a.LaunchTime.Compare(b.LaunchTime), cmp.Compare(a.ID, b.ID))
+func byAge(a, b *ObservedInstance) int {
+	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
 }
 
 // detach makes a copy of a machine share no memory with the original.
-func (m *Machine) detach() {
+func (m *ObservedInstance) detach() {
 	m.SecurityGroupIDs, m.OtherGroupIDs = slices.Clone(m.SecurityGroupIDs), slices.Clone(m.OtherGroupIDs)
 	m.IPv6Addresses = slices.Clone(m.IPv6Addresses)
 	m.VolumeIDs, m.Tags = maps.Clone(m.VolumeIDs), maps.Clone(m.Tags)
@@ -69,7 +69,7 @@ func (m *Machine) detach() {
 }
 
 func fleetOf(owner tags.Identity, reservations []types.Reservation) fleet {
-	all, seen := fleet{byPart: map[string][]Machine{}}, map[string]bool{}
+	all, seen := fleet{byPart: map[string][]ObservedInstance{}}, map[string]bool{}
 	for _, reservation := range reservations {
 		for i := range reservation.Instances {
 			m := machineOf(&reservation.Instances[i])
@@ -93,13 +93,13 @@ func orZero[T any](p *T) (value T) {
 	return value
 }
 
-func machineOf(in *types.Instance) Machine {
+func machineOf(in *types.Instance) ObservedInstance {
 	all := tags.FromEC2(in.Tags)
 	placement, dns := orZero(in.Placement), orZero(in.PrivateDnsNameOptions)
 	reservation := orZero(in.CapacityReservationSpecification)
-	m := Machine{
+	m := ObservedInstance{
 		Name: all[tags.NameKey], UID: all[uidKey], ID: orZero(in.InstanceId), Tags: all,
-		State: State(orZero(in.State).Name), Token: orZero(in.ClientToken), LaunchTime: orZero(in.LaunchTime),
+		State: State(orZero(in.State).Name), Token: orZero(in.ClientToken), Created: orZero(in.LaunchTime),
 		Type: string(in.InstanceType), ImageID: orZero(in.ImageId),
 		InstanceProfile: orZero(orZero(in.IamInstanceProfile).Arn), KeyName: orZero(in.KeyName),
 		Zone: orZero(placement.AvailabilityZone), VPCID: orZero(in.VpcId), SubnetID: orZero(in.SubnetId),
@@ -148,7 +148,7 @@ func machineOf(in *types.Instance) Machine {
 	return m
 }
 
-func (m *Machine) addInterface(eni *types.InstanceNetworkInterface) {
+func (m *ObservedInstance) addInterface(eni *types.InstanceNetworkInterface) {
 	var groups []string
 	for _, group := range eni.Groups {
 		if group.GroupId != nil {

@@ -62,7 +62,7 @@ func attemptOf(record scope.Resource) int {
 
 func stateOf(record scope.Resource) State { return State(record.Attributes[attrState]) }
 
-func (m *Machine) attributes() map[string]string {
+func (m *ObservedInstance) attributes() map[string]string {
 	return engine.Attributes(
 		attrUID, m.UID, attrState, string(m.State), attrReason, m.Reason, attrReasonCode, m.ReasonCode,
 		engine.AttrZone, m.Zone, engine.AttrVPC, m.VPCID, attrSubnet, m.SubnetID, attrImage, m.ImageID,

@@ -151,7 +151,7 @@ func (w *world) deleteAll() {
 	require.Empty(w.t, result.Status.Resources)
 }
 
-func detailsOf(result plan.Result, name string) instance.Details {
+func detailsOf(result plan.Result, name string) instance.InstanceOutput {
 	return instance.Outputs(result.Status).Instances[name]
 }
 

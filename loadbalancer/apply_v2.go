@@ -88,7 +88,7 @@ func createGroup(awsName string, l Listener, neighbour plan.Reference, all map[s
 	return func(ctx context.Context, run *engine.Run) error {
 		h := l.HealthCheck
 		out, err := run.ELBV2.CreateTargetGroup(ctx, &elbv2.CreateTargetGroupInput{
-			Name: &awsName, VpcId: aws.String(run.Resolve(neighbour).VPC), Tags: v2Tags(all),
+			Name: &awsName, VpcId: aws.String(run.Resolve(neighbour).VPCID), Tags: v2Tags(all),
 			Protocol: types.ProtocolEnum(l.TargetProtocol), Port: &l.TargetPort,
 			TargetType: types.TargetTypeEnum(l.TargetType), IpAddressType: types.TargetGroupIpAddressTypeEnum(l.TargetIPAddressType),
 			HealthCheckProtocol: types.ProtocolEnum(h.Protocol), HealthCheckPort: h.port(), HealthCheckPath: optionalString(h.Path), Matcher: h.matcher(),

@@ -36,7 +36,7 @@ func (f family) holdPartial(d *engine.Draft) {
 	}
 	for _, g := range f.groups {
 		if g.Partial {
-			d.Hold(engine.Hold{Key: deleting(kind.TargetGroup, g.Name), ID: g.ARN, Message: partlyShown, Frees: []string{g.VPC}})
+			d.Hold(engine.Hold{Key: deleting(kind.TargetGroup, g.Name), ID: g.ARN, Message: partlyShown, Frees: []string{g.VPCID}})
 		}
 	}
 }
@@ -64,16 +64,16 @@ func (f family) removeBalancer(d *engine.Draft, lb ObservedLoadBalancer, do engi
 
 // heldBy returns the IDs of what cannot be deleted before lb.
 func (f family) heldBy(lb ObservedLoadBalancer) []string {
-	held := slices.Concat(sortedKeys(lb.Subnets), lb.SecurityGroups, []string{lb.VPC},
+	held := slices.Concat(sortedKeys(lb.SubnetZones), lb.SecurityGroupIDs, []string{lb.VPCID},
 		each(f.groups, func(g ObservedTargetGroup) string { return g.ARN }))
 	if lb.Scheme != Internal {
-		held = append(held, engine.PublicAddresses(lb.VPC))
+		held = append(held, engine.PublicAddresses(lb.VPCID))
 	}
 	return held
 }
 
 func removeGroup(d *engine.Draft, g ObservedTargetGroup) {
-	d.Remove(kind.TargetGroup, g.Name, g.ARN, []string{g.VPC}, func(ctx context.Context, run *engine.Run) error {
+	d.Remove(kind.TargetGroup, g.Name, g.ARN, []string{g.VPCID}, func(ctx context.Context, run *engine.Run) error {
 		_, err := run.ELBV2.DeleteTargetGroup(ctx, &elbv2.DeleteTargetGroupInput{TargetGroupArn: &g.ARN})
 		if awsapi.HasCode(err, "TargetGroupNotFound") && !isNew(run, g.Name) {
 			return nil // A repeat of a delete whose reply was lost.

@@ -154,7 +154,7 @@ func (b *balancer) update() {
 	case provisioning:
 		b.d.Hold(engine.Hold{Key: b.creating(), ID: b.have.ID, Message: "is provisioning"})
 	case impaired:
-		b.d.Warn(kind.LoadBalancer, b.Name, "is impaired: %q", b.have.StateReason)
+		b.d.Warn(kind.LoadBalancer, b.Name, "is impaired: %q", b.have.Reason)
 	}
 	if edit := tags.Diff(b.tagsFor(b.Name), b.have.Tags); !edit.Empty() {
 		b.modify(edit.Fields, editTags(b.have.ID, edit))
@@ -169,16 +169,16 @@ func (b *balancer) modify(fields []plan.Field, do engine.Action) {
 }
 
 func (b *balancer) updateSecurityGroups() {
-	if b.Type == Network && len(b.have.SecurityGroups) == 0 {
+	if b.Type == Network && len(b.have.SecurityGroupIDs) == 0 {
 		b.d.Drift(kind.LoadBalancer, b.Name, b.have.ID, "was created without security groups, so it admits everyone and can never get any; %s",
 			consentTo(b.have.DNSName))
 		return
 	}
 	wanted := idsOf(b.securityGroups)
-	dropped := without(b.have.SecurityGroups, wanted)
-	if len(dropped) > 0 || len(without(wanted, b.have.SecurityGroups)) > 0 {
+	dropped := without(b.have.SecurityGroupIDs, wanted)
+	if len(dropped) > 0 || len(without(wanted, b.have.SecurityGroupIDs)) > 0 {
 		b.d.Add(engine.Step{
-			Change: change(updating(kind.LoadBalancer, b.Name), b.have.ID, []plan.Field{refsField("securityGroups", b.have.SecurityGroups, b.securityGroups)}),
+			Change: change(updating(kind.LoadBalancer, b.Name), b.have.ID, []plan.Field{refsField("securityGroups", b.have.SecurityGroupIDs, b.securityGroups)}),
 			Needs:  b.securityGroups, Frees: dropped, Do: setSecurityGroups(b.have.ID, b.securityGroups),
 		})
 	}
@@ -187,9 +187,9 @@ func (b *balancer) updateSecurityGroups() {
 // updateSubnetsAndFamily makes one step of the two, since every subnet of a
 // dual-stack balancer needs IPv6 at all times.
 func (b *balancer) updateSubnetsAndFamily() {
-	subnets := b.choose(b.have.Subnets)
+	subnets := b.choose(b.have.SubnetZones)
 	b.warnOfSpares(subnets)
-	current, wanted := sortedKeys(b.have.Subnets), idsOf(subnets)
+	current, wanted := sortedKeys(b.have.SubnetZones), idsOf(subnets)
 	var fields []plan.Field
 	var actions []engine.Action
 	if len(without(current, wanted))+len(without(wanted, current)) > 0 {

@@ -65,7 +65,7 @@ func (b *balancer) retiredGroups() retirees {
 
 // misplaced reports a group of ours in the VPC of a balancer that has been replaced.
 func (b *balancer) misplaced(g *ObservedTargetGroup) bool {
-	return g.VPC != "" && b.vpc != "" && g.VPC != b.vpc && !g.Partial && b.d.Identity.Manages(g.Tags)
+	return g.VPCID != "" && b.vpc != "" && g.VPCID != b.vpc && !g.Partial && b.d.Identity.Manages(g.Tags)
 }
 
 // index keeps the balancer's index true: it gains the groups that are to be
@@ -133,8 +133,8 @@ func (b *balancer) createGroup(ref plan.Reference, l Listener) {
 		{Name: "protocol", To: string(l.TargetProtocol)}, {Name: "port", To: decimal(l.TargetPort)}, {Name: "targetType", To: string(l.TargetType)},
 	}
 	// The VPC is that of the balancer, or else of any of its subnets.
-	vpc := plan.Reference{ID: b.have.ID, VPC: cmp.Or(b.have.VPC, b.vpc)}
-	if vpc.ID == "" || vpc.VPC == "" {
+	vpc := plan.Reference{ID: b.have.ID, VPCID: cmp.Or(b.have.VPCID, b.vpc)}
+	if vpc.ID == "" || vpc.VPCID == "" {
 		vpc = b.subnets[0]
 	}
 	b.d.Add(engine.Step{

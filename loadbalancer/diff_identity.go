@@ -78,7 +78,7 @@ func (b *balancer) fateOfFound(found *ObservedLoadBalancer) fate {
 		return awaited
 	}
 	b.d.Record(kind.LoadBalancer, b.Name, found.ID, found.facts(b.record))
-	ungrouped := b.Type == Network && len(found.SecurityGroups) == 0
+	ungrouped := b.Type == Network && len(found.SecurityGroupIDs) == 0
 	switch {
 	case b.mayLose(found.DNSName) && (misfit != nil || ungrouped || found.State == failed):
 		return toReplace
@@ -86,7 +86,7 @@ func (b *balancer) fateOfFound(found *ObservedLoadBalancer) fate {
 		b.d.Refuse(misfit)
 		return stuck
 	case found.State == failed:
-		b.gone("", "could not be set up (%q); %s", found.StateReason, consentTo(found.DNSName))
+		b.gone("", "could not be set up (%q); %s", found.Reason, consentTo(found.DNSName))
 		return stuck
 	case unpinned:
 		b.gone(b.field("publishedDNSName"), "is %s, not %s; pin the present name", found.DNSName, b.pin())
@@ -101,7 +101,7 @@ func (b *balancer) misfit(found *ObservedLoadBalancer) error {
 	for _, fixed := range []struct{ field, what, have, want string }{
 		{"type", "type", string(found.Type), string(b.Type)},
 		{"scheme", "scheme", string(found.Scheme), string(b.Scheme)},
-		{"subnets", "VPC", found.VPC, b.vpc},
+		{"subnets", "VPC", found.VPCID, b.vpc},
 	} {
 		if fixed.have != "" && fixed.want != "" && fixed.have != fixed.want {
 			return check.Invalid(b.field(fixed.field), "a balancer's %s cannot change from %s to %s; %s",

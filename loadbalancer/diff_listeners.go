@@ -43,7 +43,7 @@ func (b *balancer) decideListeners() {
 	for _, l := range b.droppedListeners() {
 		b.d.Add(engine.Step{
 			Change: change(deleting(kind.Listener, listenerName(b.Name, l.Port)), l.ARN, nil, indexed),
-			Frees:  []string{l.TargetGroup}, Do: deleteListener(l.ARN),
+			Frees:  []string{l.TargetGroupARN}, Do: deleteListener(l.ARN),
 		})
 	}
 }
@@ -61,8 +61,8 @@ func (b *balancer) decideListener(l Listener, group plan.Reference, indexed plan
 	var frees []string
 	if !b.forwardsTo(have, group) {
 		field := engine.RefField("targetGroup", group)
-		field.From = have.TargetGroup
-		fields, frees = append(fields, field), []string{have.TargetGroup}
+		field.From = have.TargetGroupARN
+		fields, frees = append(fields, field), []string{have.TargetGroupARN}
 	}
 	after := []plan.Key{indexed}
 	if l.TargetIPAddressType == IPv6 { // The balancer may be about to become dual-stack.
@@ -94,9 +94,9 @@ func (b *balancer) decideListener(l Listener, group plan.Reference, indexed plan
 // forwardsTo trusts the name in the ARN while reads do not show the group itself.
 func (b *balancer) forwardsTo(l ObservedListener, group plan.Reference) bool {
 	if group.ID == "" {
-		return awsNameOf(l.TargetGroup) == groupAWSName(b.d.Owner, group.Name)
+		return awsNameOf(l.TargetGroupARN) == groupAWSName(b.d.Owner, group.Name)
 	}
-	return l.TargetGroup == group.ID
+	return l.TargetGroupARN == group.ID
 }
 
 // classicListener returns a listener as a classic balancer shows it.

@@ -22,7 +22,7 @@ type placement struct {
 func place(d *engine.Draft, lb LoadBalancer) placement {
 	p := placement{subnets: resolve(d, kind.Subnet, lb.Subnets), securityGroups: resolve(d, kind.SecurityGroup, lb.SecurityGroups)}
 	for _, subnet := range p.subnets {
-		p.vpc = cmp.Or(p.vpc, subnet.VPC)
+		p.vpc = cmp.Or(p.vpc, subnet.VPCID)
 	}
 	return p
 }
@@ -94,12 +94,12 @@ func (b *balancer) checkPlacement() bool {
 		ok = false
 	}
 	for _, ref := range b.needs() {
-		if ref.VPC != "" && b.vpc != "" && ref.VPC != b.vpc {
+		if ref.VPCID != "" && b.vpc != "" && ref.VPCID != b.vpc {
 			field := "subnets"
 			if ref.Kind == kind.SecurityGroup {
 				field = "securityGroups"
 			}
-			refuse(field, "%s is in %s, but the balancer is in %s", label(ref), ref.VPC, b.vpc)
+			refuse(field, "%s is in %s, but the balancer is in %s", label(ref), ref.VPCID, b.vpc)
 		}
 	}
 	if zones := b.zones(); b.Type == Application && len(zones) == 1 {
@@ -130,7 +130,7 @@ func (b *balancer) subnetsReady() []plan.Key {
 // it first and can never have none, so they gain zones first and lose them last.
 func (b *balancer) subnetStages(wanted []plan.Reference) (stages [][]plan.Reference, ok bool) {
 	byZone := map[string]plan.Reference{}
-	for id, zone := range b.have.Subnets {
+	for id, zone := range b.have.SubnetZones {
 		subnet := plan.Reference{Kind: kind.Subnet, ID: id, Zone: zone}
 		byZone[zoneOf(subnet)] = subnet
 	}
@@ -138,7 +138,7 @@ func (b *balancer) subnetStages(wanted []plan.Reference) (stages [][]plan.Refere
 	for _, subnet := range wanted {
 		if old, taken := byZone[zoneOf(subnet)]; taken && old.ID != subnet.ID {
 			swaps = append(swaps, subnet)
-		} else if _, used := b.have.Subnets[subnet.ID]; !used {
+		} else if _, used := b.have.SubnetZones[subnet.ID]; !used {
 			byZone[zoneOf(subnet)] = subnet
 		}
 	}

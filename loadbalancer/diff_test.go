@@ -28,20 +28,20 @@ func settled() Observed {
 	balancerTags[indexKey] = encodeIndex([]string{groupAWSName(owner, apiGroup)})
 	return Observed{
 		Basis: plan.Basis{Owner: owner, Now: time.Unix(1e9, 0), References: []plan.Reference{
-			{Kind: kind.Subnet, Name: "a1", ID: "subnet-a1", VPC: "vpc-1", Zone: "a"},
-			{Kind: kind.Subnet, Name: "a2", ID: "subnet-a2", VPC: "vpc-1", Zone: "a"},
-			{Kind: kind.Subnet, Name: "b1", ID: "subnet-b1", VPC: "vpc-1", Zone: "b"},
-			{Kind: kind.Subnet, Name: "far", ID: "subnet-far", VPC: "vpc-2", Zone: "c"},
-			{Kind: kind.SecurityGroup, Name: "front", ID: "sg-1", VPC: "vpc-1"},
+			{Kind: kind.Subnet, Name: "a1", ID: "subnet-a1", VPCID: "vpc-1", Zone: "a"},
+			{Kind: kind.Subnet, Name: "a2", ID: "subnet-a2", VPCID: "vpc-1", Zone: "a"},
+			{Kind: kind.Subnet, Name: "b1", ID: "subnet-b1", VPCID: "vpc-1", Zone: "b"},
+			{Kind: kind.Subnet, Name: "far", ID: "subnet-far", VPCID: "vpc-2", Zone: "c"},
+			{Kind: kind.SecurityGroup, Name: "front", ID: "sg-1", VPCID: "vpc-1"},
 		}},
 		LoadBalancers: []ObservedLoadBalancer{{
 			Name: "api", ID: prefix + "loadbalancer/net/" + balancerAWSName(owner, "api") + "/1", Type: Network, Scheme: InternetFacing,
-			State: "active", DNSName: "api.example.com", VPC: "vpc-1", Tags: balancerTags,
-			Subnets: map[string]string{"subnet-a1": "a", "subnet-b1": "b"}, SecurityGroups: []string{"sg-1"},
-			Listeners: []ObservedListener{{ARN: "listener", Port: 6443, Protocol: TCP, SSLPolicy: "unmanaged", TargetGroup: groupARN}},
+			State: "active", DNSName: "api.example.com", VPCID: "vpc-1", Tags: balancerTags,
+			SubnetZones: map[string]string{"subnet-a1": "a", "subnet-b1": "b"}, SecurityGroupIDs: []string{"sg-1"},
+			Listeners: []ObservedListener{{ARN: "listener", Port: 6443, Protocol: TCP, SSLPolicy: "unmanaged", TargetGroupARN: groupARN}},
 		}},
 		TargetGroups: []ObservedTargetGroup{{
-			Name: apiGroup, ARN: groupARN, VPC: "vpc-1", Tags: tags.Identify(owner).For(apiGroup),
+			Name: apiGroup, ARN: groupARN, VPCID: "vpc-1", Tags: tags.Identify(owner).For(apiGroup),
 			HealthCheck: HealthCheck{TCP, 0, "/left-over", "200", 10, 5, 2, 3}, Attributes: map[string]string{keyPreserveClientIP: "false"},
 		}},
 	}
@@ -86,7 +86,7 @@ func TestDiff(t *testing.T) {
 				"update target-group api/6443/tcp:443", "update listener api/6443", "delete target-group " + apiGroup,
 			},
 		},
-		"reply lacks fixed fields": {observed: func(o *Observed) { lb := &o.LoadBalancers[0]; lb.Type, lb.Scheme, lb.VPC = "", "", "" }},
+		"reply lacks fixed fields": {observed: func(o *Observed) { lb := &o.LoadBalancers[0]; lb.Type, lb.Scheme, lb.VPCID = "", "", "" }},
 		"partly shown":             {observed: func(o *Observed) { o.LoadBalancers[0].Partial = true }, note: partlyShown},
 		"group partly shown":       {observed: func(o *Observed) { o.TargetGroups[0].Partial = true }, note: partlyShown},
 		"impaired":                 {observed: func(o *Observed) { o.LoadBalancers[0].State = impaired }, note: "is impaired"},

@@ -58,7 +58,7 @@ func Example() {
 
 func existingNetwork(ctx context.Context, cloud *awstest.Cloud) (subnetID, groupID string) {
 	vpcID, subnetIDs, err := cloud.AddSharedVPC(awstest.SharedVPC{
-		Owner: "210987654321", CIDR: "10.0.0.0/16", Subnets: []awstest.SharedSubnet{{Zone: "us-east-1a", CIDR: "10.0.0.0/24"}},
+		OwnerID: "210987654321", CIDR: "10.0.0.0/16", Subnets: []awstest.SharedSubnet{{Zone: "us-east-1a", CIDR: "10.0.0.0/24"}},
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -96,7 +96,7 @@ func (q query) followUp(ctx context.Context, r *engine.Reader, spec Spec, o *Obs
 	found := map[string]bool{}
 	for _, lb := range o.LoadBalancers {
 		found[lb.Name] = true
-		used := each(lb.Listeners, func(l ObservedListener) string { return awsNameOf(l.TargetGroup) })
+		used := each(lb.Listeners, func(l ObservedListener) string { return awsNameOf(l.TargetGroupARN) })
 		for _, name := range append(used, decodeIndex(owner, lb.Name, lb.Tags[indexKey])...) {
 			if q.groups.names[name] == "" && couldBeOurs(name) {
 				next.groups.add(name, "")

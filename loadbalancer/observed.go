@@ -25,14 +25,14 @@ type ObservedLoadBalancer struct {
 	IPAddressType IPAddressType
 	// State is AWS's, such as "provisioning". A classic balancer has none.
 	State        string
-	StateReason  string
+	Reason       string
 	DNSName      string
 	HostedZoneID string
-	VPC          string
-	// Subnets maps the ID of each subnet to its zone.
-	Subnets        map[string]string
-	SecurityGroups []string
-	Tags           map[string]string
+	VPCID        string
+	// SubnetZones maps the ID of each subnet to its zone.
+	SubnetZones      map[string]string
+	SecurityGroupIDs []string
+	Tags             map[string]string
 	// Attributes uses the keys of network and application balancers for classic too.
 	Attributes map[string]string
 	Listeners  []ObservedListener
@@ -51,8 +51,8 @@ type ObservedListener struct {
 	Certificate       string
 	ExtraCertificates []string
 	SSLPolicy         string
-	// TargetGroup is the ARN of the one group that the listener forwards to, if it does.
-	TargetGroup string
+	// TargetGroupARN is the ARN of the one group that the listener forwards to, if it does.
+	TargetGroupARN string
 	// TargetPort and TargetProtocol are a classic listener's.
 	TargetPort     int32
 	TargetProtocol Protocol
@@ -66,7 +66,7 @@ type ObservedTargetGroup struct {
 	// Partial marks a group that some reads show and others do not.
 	Partial bool
 
-	VPC           string
+	VPCID         string
 	Port          int32
 	TargetType    TargetType
 	IPAddressType IPAddressType

@@ -25,11 +25,11 @@ func describeClassic(ctx context.Context, r *engine.Reader, names []string) ([]O
 func observeClassic(lb types.LoadBalancerDescription) ObservedLoadBalancer {
 	o := ObservedLoadBalancer{
 		ID: aws.ToString(lb.LoadBalancerName), Type: Classic, Scheme: Scheme(aws.ToString(lb.Scheme)), IPAddressType: IPv4,
-		DNSName: aws.ToString(lb.DNSName), HostedZoneID: aws.ToString(lb.CanonicalHostedZoneNameID), VPC: aws.ToString(lb.VPCId),
-		Subnets: map[string]string{}, SecurityGroups: slices.Sorted(slices.Values(lb.SecurityGroups)),
+		DNSName: aws.ToString(lb.DNSName), HostedZoneID: aws.ToString(lb.CanonicalHostedZoneNameID), VPCID: aws.ToString(lb.VPCId),
+		SubnetZones: map[string]string{}, SecurityGroupIDs: slices.Sorted(slices.Values(lb.SecurityGroups)),
 	}
 	for _, id := range lb.Subnets {
-		o.Subnets[id] = ""
+		o.SubnetZones[id] = ""
 	}
 	for _, description := range lb.ListenerDescriptions {
 		if l := description.Listener; l != nil && l.LoadBalancerPort != 0 {
@@ -92,10 +92,10 @@ func readClassicAttributes(ctx context.Context, r *engine.Reader, lb *ObservedLo
 
 // readClassicZones asks EC2, as a classic balancer does not say which subnet is in which zone.
 func readClassicZones(ctx context.Context, r *engine.Reader, lb *ObservedLoadBalancer) error {
-	subnets, err := inventory.Subnets(r).Matching(ctx, r, "subnet-id", sortedKeys(lb.Subnets)...)
+	subnets, err := inventory.Subnets(r).Matching(ctx, r, "subnet-id", sortedKeys(lb.SubnetZones)...)
 	for _, subnet := range subnets {
-		if _, ok := lb.Subnets[subnet.ID]; ok {
-			lb.Subnets[subnet.ID] = aws.ToString(subnet.AWS.AvailabilityZone)
+		if _, ok := lb.SubnetZones[subnet.ID]; ok {
+			lb.SubnetZones[subnet.ID] = aws.ToString(subnet.AWS.AvailabilityZone)
 		}
 	}
 	return err

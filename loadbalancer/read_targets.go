@@ -68,7 +68,7 @@ func readDestination(ctx context.Context, r *engine.Reader, ref scope.Ref) (dest
 		return to, nil
 	}
 
-	to.zones = knownZones(slices.Collect(maps.Values(lb.Subnets)))
+	to.zones = knownZones(slices.Collect(maps.Values(lb.SubnetZones)))
 	if lb.Type == Classic {
 		to.pools = []pool{classicPool(plan.Reference{Kind: kind.LoadBalancer, Name: ref.String(), ID: lb.ID}, lb.Targets)}
 		return to, nil
@@ -144,7 +144,7 @@ func (to *destination) readGroup(ctx context.Context, r *engine.Reader) error {
 		},
 	})()
 	if len(balancers) > 0 {
-		to.zones = knownZones(slices.Collect(maps.Values(balancers[0].Subnets)))
+		to.zones = knownZones(slices.Collect(maps.Values(balancers[0].SubnetZones)))
 	}
 	if to.incomplete = to.partial; !to.partial {
 		to.pools = []pool{groupPool(g)}

@@ -29,15 +29,15 @@ func listV2(ctx context.Context, r *engine.Reader, in *elbv2.DescribeLoadBalance
 func observeV2(lb types.LoadBalancer) ObservedLoadBalancer {
 	o := ObservedLoadBalancer{
 		ID: aws.ToString(lb.LoadBalancerArn), Type: Type(lb.Type), Scheme: Scheme(lb.Scheme), IPAddressType: IPAddressType(lb.IpAddressType),
-		DNSName: aws.ToString(lb.DNSName), HostedZoneID: aws.ToString(lb.CanonicalHostedZoneId), VPC: aws.ToString(lb.VpcId),
-		Subnets: map[string]string{}, SecurityGroups: slices.Sorted(slices.Values(lb.SecurityGroups)),
+		DNSName: aws.ToString(lb.DNSName), HostedZoneID: aws.ToString(lb.CanonicalHostedZoneId), VPCID: aws.ToString(lb.VpcId),
+		SubnetZones: map[string]string{}, SecurityGroupIDs: slices.Sorted(slices.Values(lb.SecurityGroups)),
 	}
 	if lb.State != nil {
-		o.State, o.StateReason = string(lb.State.Code), aws.ToString(lb.State.Reason)
+		o.State, o.Reason = string(lb.State.Code), aws.ToString(lb.State.Reason)
 	}
 	for _, zone := range lb.AvailabilityZones {
 		if zone.SubnetId != nil {
-			o.Subnets[*zone.SubnetId] = aws.ToString(zone.ZoneName)
+			o.SubnetZones[*zone.SubnetId] = aws.ToString(zone.ZoneName)
 		}
 	}
 	return o
@@ -87,9 +87,9 @@ func observeListener(l types.Listener) ObservedListener {
 	}
 	for _, action := range l.DefaultActions {
 		if action.TargetGroupArn != nil {
-			o.TargetGroup = *action.TargetGroupArn
+			o.TargetGroupARN = *action.TargetGroupArn
 		} else if config := action.ForwardConfig; config != nil && len(config.TargetGroups) == 1 {
-			o.TargetGroup = aws.ToString(config.TargetGroups[0].TargetGroupArn)
+			o.TargetGroupARN = aws.ToString(config.TargetGroups[0].TargetGroupArn)
 		}
 	}
 	return o
@@ -120,7 +120,7 @@ func listGroups(ctx context.Context, r *engine.Reader, in *elbv2.DescribeTargetG
 
 func observeGroup(g types.TargetGroup) ObservedTargetGroup {
 	o := ObservedTargetGroup{
-		ARN: aws.ToString(g.TargetGroupArn), VPC: aws.ToString(g.VpcId), Port: aws.ToInt32(g.Port),
+		ARN: aws.ToString(g.TargetGroupArn), VPCID: aws.ToString(g.VpcId), Port: aws.ToInt32(g.Port),
 		TargetType: TargetType(g.TargetType), IPAddressType: IPAddressType(g.IpAddressType),
 		HealthCheck: HealthCheck{
 			Protocol: Protocol(g.HealthCheckProtocol).canonical(), Port: parseNumber(aws.ToString(g.HealthCheckPort)), Path: aws.ToString(g.HealthCheckPath),

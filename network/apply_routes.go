@@ -41,7 +41,7 @@ func associateRouteTable(table, subnet plan.Reference) engine.Action {
 			return err
 		}
 		for _, other := range tables {
-			association := routeTableFrom(Resource{}, other).Associations[subnetID]
+			association := routeTableFrom(ObservedResource{}, other).Associations[subnetID]
 			// A duplicate of the owner's that holds the subnet survives, once a read shows that.
 			if association != "" && !run.Selects(tags.FromEC2(other.Tags)) {
 				_, err := run.EC2.ReplaceRouteTableAssociation(ctx, &ec2.ReplaceRouteTableAssociationInput{

@@ -82,9 +82,9 @@ func associateIPv6Range(vpcID string) engine.Action {
 
 func createSubnet(vpc plan.Reference, p *place, ipv6 netip.Prefix, all map[string]string) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
-		want := ObservedSubnet{Resource: Resource{VPC: run.ID(vpc)}, Zone: p.zone, CIDR: p.cidr.String()}
+		want := ObservedSubnet{ObservedResource: ObservedResource{VPCID: run.ID(vpc)}, Zone: p.zone, CIDR: p.cidr.String()}
 		in := &ec2.CreateSubnetInput{
-			VpcId: &want.VPC, AvailabilityZone: &want.Zone, CidrBlock: &want.CIDR,
+			VpcId: &want.VPCID, AvailabilityZone: &want.Zone, CidrBlock: &want.CIDR,
 			TagSpecifications: tags.OnCreate(all, types.ResourceTypeSubnet),
 		}
 		if ipv6.IsValid() {
@@ -100,7 +100,7 @@ func createSubnet(vpc plan.Reference, p *place, ipv6 netip.Prefix, all map[strin
 		}
 		subnet := replied(out.Subnet)
 		run.SawAccount(aws.ToString(subnet.OwnerId))
-		if subnetFrom(Resource{}, subnet).IPv6Associating {
+		if subnetFrom(ObservedResource{}, subnet).IPv6Associating {
 			run.Settling("its IPv6 range is being associated")
 		}
 		return run.Created(aws.ToString(subnet.SubnetId), subnetAttributes(want, p.tier))

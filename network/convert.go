@@ -16,13 +16,13 @@ import (
 // catalog is one kind of resource: where to read it, and how to turn it into plain data.
 type catalog[T any, O resource] struct {
 	inventory.Source[T]
-	convert func(Resource, T) O
+	convert func(ObservedResource, T) O
 }
 
 func vpcs(r *engine.Reader) catalog[types.Vpc, ObservedVPC] {
-	return catalog[types.Vpc, ObservedVPC]{inventory.VPCs(r), func(base Resource, vpc types.Vpc) ObservedVPC {
-		base.VPC = base.ID
-		o := ObservedVPC{Resource: base, CIDRs: inventory.VPCReference(inventory.Item[types.Vpc]{AWS: vpc}).CIDRs}
+	return catalog[types.Vpc, ObservedVPC]{inventory.VPCs(r), func(base ObservedResource, vpc types.Vpc) ObservedVPC {
+		base.VPCID = base.ID
+		o := ObservedVPC{ObservedResource: base, CIDRs: inventory.VPCReference(inventory.Item[types.Vpc]{AWS: vpc}).CIDRs}
 		note := func(cidr string, state *types.VpcCidrBlockState) {
 			if state != nil && state.State == types.VpcCidrBlockStateCodeAssociating && !slices.Contains(o.CIDRs, cidr) {
 				o.AssociatingCIDRs = append(o.AssociatingCIDRs, cidr)
@@ -42,10 +42,10 @@ func subnets(r *engine.Reader) catalog[types.Subnet, ObservedSubnet] {
 	return catalog[types.Subnet, ObservedSubnet]{inventory.Subnets(r), subnetFrom}
 }
 
-func subnetFrom(base Resource, subnet types.Subnet) ObservedSubnet {
-	base.VPC = aws.ToString(subnet.VpcId)
+func subnetFrom(base ObservedResource, subnet types.Subnet) ObservedSubnet {
+	base.VPCID = aws.ToString(subnet.VpcId)
 	o := ObservedSubnet{
-		Resource: base, Zone: aws.ToString(subnet.AvailabilityZone), CIDR: aws.ToString(subnet.CidrBlock),
+		ObservedResource: base, Zone: aws.ToString(subnet.AvailabilityZone), CIDR: aws.ToString(subnet.CidrBlock),
 		AssignsIPv6: aws.ToBool(subnet.AssignIpv6AddressOnCreation), MapsPublicIPs: aws.ToBool(subnet.MapPublicIpOnLaunch),
 	}
 	for _, block := range subnet.Ipv6CidrBlockAssociationSet {
@@ -60,10 +60,10 @@ func subnetFrom(base Resource, subnet types.Subnet) ObservedSubnet {
 	return o
 }
 
-func gatewayFrom(base Resource, attachments []types.InternetGatewayAttachment) ObservedGateway {
+func gatewayFrom(base ObservedResource, attachments []types.InternetGatewayAttachment) ObservedGateway {
 	for _, attachment := range attachments {
 		if attachment.State != types.AttachmentStatusDetached {
-			base.VPC = aws.ToString(attachment.VpcId)
+			base.VPCID = aws.ToString(attachment.VpcId)
 		}
 	}
 	return ObservedGateway{base}
@@ -75,7 +75,9 @@ func internetGateways(r *engine.Reader) catalog[types.InternetGateway, ObservedG
 			Kind: kind.InternetGateway, List: r.InternetGateways,
 			Describe: func(g types.InternetGateway) (*string, []types.Tag, *string) { return g.InternetGatewayId, g.Tags, nil },
 		},
-		func(base Resource, g types.InternetGateway) ObservedGateway { return gatewayFrom(base, g.Attachments) },
+		func(base ObservedResource, g types.InternetGateway) ObservedGateway {
+			return gatewayFrom(base, g.Attachments)
+		},
 	}
 }
 
@@ -87,7 +89,7 @@ func egressOnlyGateways(r *engine.Reader) catalog[types.EgressOnlyInternetGatewa
 				return g.EgressOnlyInternetGatewayId, g.Tags, nil
 			},
 		},
-		func(base Resource, g types.EgressOnlyInternetGateway) ObservedGateway {
+		func(base ObservedResource, g types.EgressOnlyInternetGateway) ObservedGateway {
 			return gatewayFrom(base, g.Attachments)
 		},
 	}
@@ -99,18 +101,18 @@ func addresses(r *engine.Reader) catalog[types.Address, ObservedAddress] {
 			Kind: kind.ElasticIP, List: r.Addresses,
 			Describe: func(a types.Address) (*string, []types.Tag, *string) { return a.AllocationId, a.Tags, nil },
 		},
-		func(base Resource, a types.Address) ObservedAddress {
-			return ObservedAddress{Resource: base, PublicIP: aws.ToString(a.PublicIp), Associated: aws.ToString(a.AssociationId) != ""}
+		func(base ObservedResource, a types.Address) ObservedAddress {
+			return ObservedAddress{ObservedResource: base, PublicIP: aws.ToString(a.PublicIp), Associated: aws.ToString(a.AssociationId) != ""}
 		},
 	}
 }
 
 func natGateways(r *engine.Reader) catalog[types.NatGateway, ObservedNATGateway] {
-	return catalog[types.NatGateway, ObservedNATGateway]{inventory.NATGateways(r), func(base Resource, g types.NatGateway) ObservedNATGateway {
-		base.VPC = aws.ToString(g.VpcId)
+	return catalog[types.NatGateway, ObservedNATGateway]{inventory.NATGateways(r), func(base ObservedResource, g types.NatGateway) ObservedNATGateway {
+		base.VPCID = aws.ToString(g.VpcId)
 		o := ObservedNATGateway{
-			Resource: base, State: stateOf(r, base.ID, string(g.State)), Created: aws.ToTime(g.CreateTime), Subnet: aws.ToString(g.SubnetId),
-			Failure: strings.Trim(aws.ToString(g.FailureCode)+": "+aws.ToString(g.FailureMessage), ": "),
+			ObservedResource: base, State: stateOf(r, base.ID, string(g.State)), Created: aws.ToTime(g.CreateTime), SubnetID: aws.ToString(g.SubnetId),
+			Reason: strings.Trim(aws.ToString(g.FailureCode)+": "+aws.ToString(g.FailureMessage), ": "),
 		}
 		for i, address := range g.NatGatewayAddresses {
 			if i == 0 || aws.ToBool(address.IsPrimary) {
@@ -140,9 +142,9 @@ func routeTables(r *engine.Reader) catalog[types.RouteTable, ObservedRouteTable]
 	}
 }
 
-func routeTableFrom(base Resource, table types.RouteTable) ObservedRouteTable {
-	base.VPC = aws.ToString(table.VpcId)
-	o := ObservedRouteTable{Resource: base, Associations: map[string]string{}}
+func routeTableFrom(base ObservedResource, table types.RouteTable) ObservedRouteTable {
+	base.VPCID = aws.ToString(table.VpcId)
+	o := ObservedRouteTable{ObservedResource: base, Associations: map[string]string{}}
 	for _, association := range table.Associations {
 		if state := association.AssociationState; state != nil && strings.HasPrefix(string(state.State), "disassociat") {
 			continue
@@ -176,18 +178,18 @@ func endpoints(r *engine.Reader) catalog[types.VpcEndpoint, ObservedEndpoint] {
 			Kind: kind.Endpoint, List: r.Endpoints,
 			Describe: func(e types.VpcEndpoint) (*string, []types.Tag, *string) { return e.VpcEndpointId, e.Tags, nil },
 		},
-		func(base Resource, e types.VpcEndpoint) ObservedEndpoint {
-			base.VPC = aws.ToString(e.VpcId)
+		func(base ObservedResource, e types.VpcEndpoint) ObservedEndpoint {
+			base.VPCID = aws.ToString(e.VpcId)
 			o := ObservedEndpoint{
-				Resource: base, State: stateOf(r, base.ID, string(e.State)), Created: aws.ToTime(e.CreationTimestamp),
+				ObservedResource: base, State: stateOf(r, base.ID, string(e.State)), Created: aws.ToTime(e.CreationTimestamp),
 				Service: aws.ToString(e.ServiceName), Type: EndpointType(strings.ToLower(string(e.VpcEndpointType))),
-				RouteTables: slices.Sorted(slices.Values(e.RouteTableIds)), Subnets: slices.Sorted(slices.Values(e.SubnetIds)),
+				RouteTableIDs: slices.Sorted(slices.Values(e.RouteTableIds)), SubnetIDs: slices.Sorted(slices.Values(e.SubnetIds)),
 				PrivateDNS: aws.ToBool(e.PrivateDnsEnabled),
 			}
 			for _, group := range e.Groups {
-				o.SecurityGroups = append(o.SecurityGroups, aws.ToString(group.GroupId))
+				o.SecurityGroupIDs = append(o.SecurityGroupIDs, aws.ToString(group.GroupId))
 			}
-			slices.Sort(o.SecurityGroups)
+			slices.Sort(o.SecurityGroupIDs)
 			return o
 		},
 	}

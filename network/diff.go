@@ -49,11 +49,11 @@ func (component) Diff(d *engine.Draft, spec Spec, observed Observed) {
 }
 
 // claim marks a resource that a read shows as wanted, records it, and keeps its tags right.
-func (df *differ) claim(kind string, found Resource, attributes map[string]string, layers ...map[string]string) plan.Reference {
+func (df *differ) claim(kind string, found ObservedResource, attributes map[string]string, layers ...map[string]string) plan.Reference {
 	df.claimed[found.ID] = true
 	df.Record(kind, found.Name, found.ID, attributes)
 	df.Retag(kind, found.Name, found.ID, df.tagsFor(found.Name, layers...), found.Tags)
-	return plan.Reference{Kind: kind, Name: found.Name, ID: found.ID, VPC: found.VPC}
+	return plan.Reference{Kind: kind, Name: found.Name, ID: found.ID, VPCID: found.VPCID}
 }
 
 func (df *differ) tagsFor(name string, layers ...map[string]string) map[string]string {
@@ -66,7 +66,7 @@ func (df *differ) recordedID(kind, name string) string {
 }
 
 // immutable refuses a change that AWS cannot make in place.
-func (df *differ) immutable(field string, found Resource, have, want string) {
+func (df *differ) immutable(field string, found ObservedResource, have, want string) {
 	df.Refuse(check.Invalid(field, "%s (%s) has %s, and AWS cannot change that to %s in place", found.Name, found.ID, have, want))
 }
 
@@ -103,7 +103,7 @@ func (df *differ) sweep() {
 			removeRouteTable(df.Draft, table)
 			continue
 		}
-		df.spare(kind.RouteTable, table.Resource, nil)
+		df.spare(kind.RouteTable, table.ObservedResource, nil)
 		for _, route := range table.Routes {
 			stays[route.Target] = true
 		}
@@ -134,38 +134,38 @@ func (df *differ) isUsers(subnetID string) bool {
 
 func (df *differ) sweepGateways(stays map[string]bool) {
 	o := df.observed
-	goes := func(kind string, found Resource, attributes map[string]string) bool {
+	goes := func(kind string, found ObservedResource, attributes map[string]string) bool {
 		if !df.claimed[found.ID] && stays[found.ID] {
 			df.spare(kind, found, attributes)
 		}
 		return !df.claimed[found.ID] && !stays[found.ID] && !df.guessed
 	}
 	for _, gateway := range owned(o.NATGateways) {
-		if ended(gateway.State) || df.pruned(gateway.Subnet) || goes(kind.NATGateway, gateway.Resource, natAttributes(gateway)) {
+		if ended(gateway.State) || df.pruned(gateway.SubnetID) || goes(kind.NATGateway, gateway.ObservedResource, natAttributes(gateway)) {
 			removeNATGateway(df.Draft, gateway)
 		} else {
 			stays[gateway.AllocationID] = true
 		}
 	}
 	for _, address := range owned(o.Addresses) {
-		if goes(kind.ElasticIP, address.Resource, addressAttributes(address.PublicIP)) {
+		if goes(kind.ElasticIP, address.ObservedResource, addressAttributes(address.PublicIP)) {
 			removeAddress(df.Draft, address)
 		}
 	}
 	for _, gateway := range owned(o.InternetGateways) {
-		if goes(kind.InternetGateway, gateway.Resource, nil) {
+		if goes(kind.InternetGateway, gateway.ObservedResource, nil) {
 			removeInternetGateway(df.Draft, gateway)
 		}
 	}
 	for _, gateway := range owned(o.EgressOnlyGateways) {
-		if goes(kind.EgressOnlyGateway, gateway.Resource, nil) {
+		if goes(kind.EgressOnlyGateway, gateway.ObservedResource, nil) {
 			removeEgressOnlyGateway(df.Draft, gateway)
 		}
 	}
 }
 
 // spare leaves alone a resource that only an unlisted subnet still uses.
-func (df *differ) spare(kind string, found Resource, attributes map[string]string) {
+func (df *differ) spare(kind string, found ObservedResource, attributes map[string]string) {
 	df.Drift(kind, found.Name, found.ID, "stays while a subnet that is not in the spec uses it")
 	if !df.Accounted(kind, found.Name) {
 		df.Record(kind, found.Name, found.ID, attributes)

@@ -99,28 +99,28 @@ func serviceOf(service string, endpointType EndpointType) string {
 }
 
 func (df *differ) updateEndpoint(field string, want endpointWanted, found ObservedEndpoint) {
-	ref := df.claim(kind.Endpoint, found.Resource, nil)
+	ref := df.claim(kind.Endpoint, found.ObservedResource, nil)
 	if found.Service != "" && found.Service != want.service {
-		df.immutable(field+".service", found.Resource, "the service "+found.Service, want.service)
+		df.immutable(field+".service", found.ObservedResource, "the service "+found.Service, want.service)
 	}
 	if found.Type != "" && found.Type != want.endpointType {
-		df.immutable(field+".type", found.Resource, "the type "+string(found.Type), string(want.endpointType))
+		df.immutable(field+".type", found.ObservedResource, "the type "+string(found.Type), string(want.endpointType))
 	}
 	if found.State != stateAvailable {
 		df.Hold(engine.Hold{
 			Key: engine.Creating(kind.Endpoint, found.Name), ID: found.ID, Message: "is " + found.State,
-			Frees: slices.Concat(found.Subnets, found.SecurityGroups), // It cannot be taken out of them yet.
+			Frees: slices.Concat(found.SubnetIDs, found.SecurityGroupIDs), // It cannot be taken out of them yet.
 		})
 		return
 	}
 	edit := endpointEdit{
 		// A table stays while it exists: it is another's, or an unlisted subnet's.
-		tables: memberEditOf(want.tables, found.RouteTables, func(id string) bool {
+		tables: memberEditOf(want.tables, found.RouteTableIDs, func(id string) bool {
 			table, _ := withID(df.observed.RouteTables, id)
 			return table.owned() && df.spec.Prune
 		}),
-		subnets: memberEditOf(want.subnets, found.Subnets, func(string) bool { return true }),
-		groups:  memberEditOf(want.groups, found.SecurityGroups, func(string) bool { return len(want.groups) > 0 }),
+		subnets: memberEditOf(want.subnets, found.SubnetIDs, func(string) bool { return true }),
+		groups:  memberEditOf(want.groups, found.SecurityGroupIDs, func(string) bool { return len(want.groups) > 0 }),
 	}
 	fields := slices.Concat(edit.tables.fields("routeTables"), edit.subnets.fields("subnets"), edit.groups.fields("securityGroups"))
 	if want.endpointType == InterfaceEndpoint && want.privateDNS != found.PrivateDNS {

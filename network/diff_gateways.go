@@ -36,7 +36,7 @@ func (df *differ) decideGateways() {
 
 func (df *differ) usersGateway(gateways []ObservedGateway, what string) string {
 	for _, gateway := range gateways {
-		if gateway.VPC == df.vpc.ID {
+		if gateway.VPCID == df.vpc.ID {
 			return gateway.ID
 		}
 	}
@@ -47,20 +47,20 @@ func (df *differ) usersGateway(gateways []ObservedGateway, what string) string {
 // gatewayOf picks the owner's gateway for the VPC. One that is attached to a
 // duplicate VPC is left to be swept with it.
 func (df *differ) gatewayOf(gateways []ObservedGateway, gatewayKind string) (ObservedGateway, bool) {
-	candidates := filter(owned(gateways), func(g ObservedGateway) bool { return g.VPC == "" || g.VPC == df.vpc.ID || df.vpc.ID == "" })
+	candidates := filter(owned(gateways), func(g ObservedGateway) bool { return g.VPCID == "" || g.VPCID == df.vpc.ID || df.vpc.ID == "" })
 	if df.vpc.ID == "" { // Which of them is right cannot be told yet.
 		for _, gateway := range candidates {
 			df.claimed[gateway.ID] = true
 		}
 	}
-	return survivor(candidates, df.recordedID(gatewayKind, kind.VPCName), func(g ObservedGateway) bool { return g.VPC != "" })
+	return survivor(candidates, df.recordedID(gatewayKind, kind.VPCName), func(g ObservedGateway) bool { return g.VPCID != "" })
 }
 
 func (df *differ) decideInternetGateway() {
 	found, ok := df.gatewayOf(df.observed.InternetGateways, kind.InternetGateway)
 	_, elsewhere := withID(df.observed.InternetGateways, df.recordedID(kind.InternetGateway, kind.VPCName))
 	if ok {
-		df.internetGateway = df.claim(kind.InternetGateway, found.Resource, nil)
+		df.internetGateway = df.claim(kind.InternetGateway, found.ObservedResource, nil)
 	} else if elsewhere || df.Absent(kind.InternetGateway, kind.VPCName, engine.Unguarded) {
 		all := df.tagsFor(kind.VPCName)
 		df.Add(engine.Step{
@@ -71,7 +71,7 @@ func (df *differ) decideInternetGateway() {
 			Do:     createInternetGateway(all),
 		})
 	}
-	if found.VPC == "" {
+	if found.VPCID == "" {
 		df.Add(engine.Step{
 			Change: creation(kind.GatewayAttachment, kind.VPCName, nil),
 			Needs:  []plan.Reference{df.vpc, df.internetGateway},
@@ -82,7 +82,7 @@ func (df *differ) decideInternetGateway() {
 
 func (df *differ) decideEgressGateway() {
 	if found, ok := df.gatewayOf(df.observed.EgressOnlyGateways, kind.EgressOnlyGateway); ok {
-		df.egressGateway = df.claim(kind.EgressOnlyGateway, found.Resource, nil)
+		df.egressGateway = df.claim(kind.EgressOnlyGateway, found.ObservedResource, nil)
 		return
 	}
 	_, elsewhere := withID(df.observed.EgressOnlyGateways, df.recordedID(kind.EgressOnlyGateway, kind.VPCName))

@@ -136,7 +136,7 @@ func (df *differ) decideNATGateway(host *place, usersAddress string) plan.Refere
 	if usersAddress == "" {
 		address = df.decideAddress(host, ok)
 	}
-	if ok && df.pruned(found.Subnet) { // The sweep removes it, and a later pass makes the next.
+	if ok && df.pruned(found.SubnetID) { // The sweep removes it, and a later pass makes the next.
 		df.Hold(engine.Hold{Key: engine.Creating(kind.NATGateway, zone), Message: "moves to " + host.name + " once the old one is gone"})
 		return plan.Reference{Kind: kind.NATGateway, Name: zone}
 	}
@@ -145,12 +145,12 @@ func (df *differ) decideNATGateway(host *place, usersAddress string) plan.Refere
 		return plan.Reference{Kind: kind.NATGateway, Name: zone}
 	}
 	if usersAddress != "" && found.AllocationID != "" && found.AllocationID != usersAddress {
-		df.immutable("nat.allocationIDs", found.Resource, "the address "+found.AllocationID, usersAddress)
+		df.immutable("nat.allocationIDs", found.ObservedResource, "the address "+found.AllocationID, usersAddress)
 	}
 	if found.State != stateAvailable {
 		df.Hold(engine.Hold{Key: engine.Creating(kind.NATGateway, zone), ID: found.ID, Message: "is " + cmp.Or(found.State, statePending)})
 	}
-	return df.claim(kind.NATGateway, found.Resource, natAttributes(found))
+	return df.claim(kind.NATGateway, found.ObservedResource, natAttributes(found))
 }
 
 func (df *differ) decideAddress(host *place, gatewayExists bool) plan.Reference {
@@ -164,7 +164,7 @@ func (df *differ) decideAddress(host *place, gatewayExists bool) plan.Reference 
 		return a.ID == inUse || inUse == "" && a.Associated
 	})
 	if ok {
-		return df.claim(kind.ElasticIP, found.Resource, addressAttributes(found.PublicIP))
+		return df.claim(kind.ElasticIP, found.ObservedResource, addressAttributes(found.PublicIP))
 	}
 	if df.Absent(kind.ElasticIP, zone, engine.Unguarded) && !gatewayExists {
 		all := df.tagsFor(zone)
@@ -193,7 +193,7 @@ func (df *differ) createNATGateway(host *place, address plan.Reference) {
 		return
 	}
 	if last.State == stateFailed && token.after == last.ID {
-		df.Fail(kind.NATGateway, zone, fmt.Errorf("%s failed, and is being replaced: %s", last.ID, last.Failure))
+		df.Fail(kind.NATGateway, zone, fmt.Errorf("%s failed, and is being replaced: %s", last.ID, last.Reason))
 	}
 	all := df.tagsFor(zone)
 	change := creation(kind.NATGateway, zone, all, engine.RefField("subnet", host.subnet), engine.RefField("address", address))

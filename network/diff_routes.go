@@ -109,7 +109,7 @@ func (df *differ) decideRoute(p *place, table ObservedRouteTable, destination st
 	case target.ID == "" || table.Routes[i].Target != target.ID:
 		step.Action, step.Fields[0].From, step.Do = plan.Update, table.Routes[i].Target, replaceRoute(p.table, destination, target)
 		// A gateway that goes with its subnet may have to go before its successor can come.
-		if old, _ := withID(df.observed.NATGateways, table.Routes[i].Target); !df.pruned(old.Subnet) {
+		if old, _ := withID(df.observed.NATGateways, table.Routes[i].Target); !df.pruned(old.SubnetID) {
 			step.Frees = []string{table.Routes[i].Target}
 		}
 	default:

@@ -31,7 +31,7 @@ func (df *differ) decideSubnets() {
 	}
 
 	for _, p := range df.places {
-		p.subnet = plan.Reference{Kind: kind.Subnet, Name: p.name, VPC: df.vpc.ID, Zone: p.zone}
+		p.subnet = plan.Reference{Kind: kind.Subnet, Name: p.name, VPCID: df.vpc.ID, Zone: p.zone}
 		found, ok := survivor(named(df.observed.Subnets, p.name), df.recordedID(kind.Subnet, p.name), func(s ObservedSubnet) bool {
 			return prefixOf(s.CIDR) == p.cidr && s.ID == df.recordedID(kind.Subnet, p.name)
 		})
@@ -95,7 +95,7 @@ func ipv6Field(prefix netip.Prefix) plan.Field {
 func (df *differ) overlapped(p *place) (freed []string) {
 	for _, other := range df.observed.Subnets {
 		switch {
-		case other.VPC != df.vpc.ID || !prefixOf(other.CIDR).Overlaps(p.cidr):
+		case other.VPCID != df.vpc.ID || !prefixOf(other.CIDR).Overlaps(p.cidr):
 		case other.owned() && df.spec.Prune:
 			freed = append(freed, rangeOf(other))
 		case other.owned():
@@ -111,14 +111,14 @@ func (df *differ) overlapped(p *place) (freed []string) {
 func rangeOf(subnet ObservedSubnet) string { return "the range of " + subnet.ID }
 
 func (df *differ) updateSubnet(p *place, found ObservedSubnet, nextIPv6 func(*place) netip.Prefix) {
-	df.claim(kind.Subnet, found.Resource, subnetAttributes(found, p.tier), p.tags)
+	df.claim(kind.Subnet, found.ObservedResource, subnetAttributes(found, p.tier), p.tags)
 	if found.CIDR != "" && prefixOf(found.CIDR) != p.cidr {
-		df.immutable(p.cidrField, found.Resource, "the range "+found.CIDR, p.cidr.String())
+		df.immutable(p.cidrField, found.ObservedResource, "the range "+found.CIDR, p.cidr.String())
 	}
 	if found.Zone != "" && found.Zone != p.zone {
-		df.immutable(p.zoneField, found.Resource, "the zone "+found.Zone, p.zone)
+		df.immutable(p.zoneField, found.ObservedResource, "the zone "+found.Zone, p.zone)
 	}
-	p.subnet.ID, p.subnet.VPC = found.ID, found.VPC
+	p.subnet.ID, p.subnet.VPCID = found.ID, found.VPCID
 
 	switch {
 	case !df.spec.VPC.IPv6:

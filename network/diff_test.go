@@ -20,8 +20,8 @@ import (
 
 var now = time.Unix(1_800_000_000, 0)
 
-func ours(name, id string) network.Resource {
-	return network.Resource{Name: name, ID: id, VPC: "vpc-1", Tags: tags.Identify(owner).For(name)}
+func ours(name, id string) network.ObservedResource {
+	return network.ObservedResource{Name: name, ID: id, VPCID: "vpc-1", Tags: tags.Identify(owner).For(name)}
 }
 
 func emptyAccount() network.Observed {
@@ -35,21 +35,21 @@ func emptyAccount() network.Observed {
 func oneZone() network.Observed {
 	table := func(name, id, subnet, target string) network.ObservedRouteTable {
 		t := network.ObservedRouteTable{
-			Resource: ours(name, id), Associations: map[string]string{subnet: "rtbassoc-" + id},
+			ObservedResource: ours(name, id), Associations: map[string]string{subnet: "rtbassoc-" + id},
 			Routes: []network.ObservedRoute{{Destination: "0.0.0.0/0", Target: target}},
 		}
 		t.Tags["awsinfra:routes"] = string(tags.DigestOf("0.0.0.0/0"))
 		return t
 	}
 	o := emptyAccount()
-	o.VPCs = []network.ObservedVPC{{Resource: ours("main", "vpc-1"), CIDRs: []string{"10.0.0.0/16"}, DNSSupport: true, DNSHostnames: true}}
+	o.VPCs = []network.ObservedVPC{{ObservedResource: ours("main", "vpc-1"), CIDRs: []string{"10.0.0.0/16"}, DNSSupport: true, DNSHostnames: true}}
 	o.Subnets = []network.ObservedSubnet{
-		{Resource: ours("public-1", "subnet-2"), Zone: "us-east-1a", CIDR: "10.0.0.0/22"},
-		{Resource: ours("private-1", "subnet-1"), Zone: "us-east-1a", CIDR: "10.0.32.0/19"},
+		{ObservedResource: ours("public-1", "subnet-2"), Zone: "us-east-1a", CIDR: "10.0.0.0/22"},
+		{ObservedResource: ours("private-1", "subnet-1"), Zone: "us-east-1a", CIDR: "10.0.32.0/19"},
 	}
-	o.InternetGateways = []network.ObservedGateway{{Resource: ours("main", "igw-1")}}
-	o.Addresses = []network.ObservedAddress{{Resource: ours("us-east-1a", "eipalloc-1"), Associated: true}}
-	o.NATGateways = []network.ObservedNATGateway{{Resource: ours("us-east-1a", "nat-1"), State: "available", Subnet: "subnet-2", AllocationID: "eipalloc-1"}}
+	o.InternetGateways = []network.ObservedGateway{{ObservedResource: ours("main", "igw-1")}}
+	o.Addresses = []network.ObservedAddress{{ObservedResource: ours("us-east-1a", "eipalloc-1"), Associated: true}}
+	o.NATGateways = []network.ObservedNATGateway{{ObservedResource: ours("us-east-1a", "nat-1"), State: "available", SubnetID: "subnet-2", AllocationID: "eipalloc-1"}}
 	o.RouteTables = []network.ObservedRouteTable{table("public-1", "rtb-2", "subnet-2", "igw-1"), table("private-1", "rtb-1", "subnet-1", "nat-1")}
 	return o
 }
@@ -83,7 +83,7 @@ func TestDiff(t *testing.T) {
 			changes: []string{"create nat-gateway us-east-1a", "update route private-1 0.0.0.0/0"},
 		},
 		"detached gateway": {
-			edit:    func(_ *network.Spec, o *network.Observed) { o.InternetGateways[0].VPC = "" },
+			edit:    func(_ *network.Spec, o *network.Observed) { o.InternetGateways[0].VPCID = "" },
 			changes: []string{"create gateway-attachment main"},
 		},
 		"recent address is not absent": {
@@ -108,7 +108,7 @@ func TestDiff(t *testing.T) {
 		"range of someone else's subnet": {
 			edit: func(s *network.Spec, o *network.Observed) {
 				s.ZoneCount = 2
-				o.Subnets = append(o.Subnets, network.ObservedSubnet{Resource: network.Resource{ID: "subnet-9", VPC: "vpc-1"}, CIDR: "10.0.64.0/24"})
+				o.Subnets = append(o.Subnets, network.ObservedSubnet{ObservedResource: network.ObservedResource{ID: "subnet-9", VPCID: "vpc-1"}, CIDR: "10.0.64.0/24"})
 			},
 			err: "vpc.cidr: 10.0.64.0/19 overlaps 10.0.64.0/24 of subnet-9",
 		},

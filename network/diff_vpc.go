@@ -32,8 +32,8 @@ func (df *differ) checkUsersVPC() {
 		df.Refuse(check.Invalid("vpc.id", "the network was created as %s, and cannot move; delete it first", others[0].ID))
 		return
 	}
-	if subnets := filter(owned(df.observed.Subnets), func(s ObservedSubnet) bool { return s.VPC != id }); len(subnets) > 0 {
-		df.Refuse(check.Invalid("vpc.id", "the network has subnets in %s, and cannot move; delete it first", subnets[0].VPC))
+	if subnets := filter(owned(df.observed.Subnets), func(s ObservedSubnet) bool { return s.VPCID != id }); len(subnets) > 0 {
+		df.Refuse(check.Invalid("vpc.id", "the network has subnets in %s, and cannot move; delete it first", subnets[0].VPCID))
 		return
 	}
 	found, ok := withID(df.observed.VPCs, id)
@@ -58,7 +58,7 @@ func isIPv6(cidr string) bool { return strings.Contains(cidr, ":") }
 // use makes found the VPC that all else goes in. Of several IPv6 ranges it
 // takes the one that the owner's subnets are in.
 func (df *differ) use(found ObservedVPC) {
-	df.vpc.ID, df.vpc.VPC, df.vpc.CIDRs = found.ID, found.ID, slices.Clone(found.CIDRs)
+	df.vpc.ID, df.vpc.VPCID, df.vpc.CIDRs = found.ID, found.ID, slices.Clone(found.CIDRs)
 	df.vpc.Incomplete = len(found.AssociatingCIDRs) > 0
 	for _, cidr := range found.CIDRs {
 		prefix := prefixOf(cidr)
@@ -108,10 +108,10 @@ func (df *differ) decideOwnedVPC() {
 
 // vpcsInUse lists the owner's VPCs that hold something, whether or not a read shows the VPC itself.
 func (df *differ) vpcsInUse() []string {
-	ids := slices.Clone(df.observed.OccupiedVPCs)
+	ids := slices.Clone(df.observed.OccupiedVPCIDs)
 	for _, subnet := range df.observed.Subnets {
-		if _, listed := withID(df.observed.VPCs, subnet.VPC); listed || subnet.owned() && subnet.VPC != "" {
-			ids = append(ids, subnet.VPC)
+		if _, listed := withID(df.observed.VPCs, subnet.VPCID); listed || subnet.owned() && subnet.VPCID != "" {
+			ids = append(ids, subnet.VPCID)
 		}
 	}
 	slices.Sort(ids)
@@ -146,11 +146,11 @@ func (df *differ) createVPC() {
 }
 
 func (df *differ) updateVPC(found ObservedVPC) {
-	df.claim(kind.VPC, found.Resource, engine.Attributes(attrCIDRs, strings.Join(found.CIDRs, ",")), df.spec.VPC.Tags)
+	df.claim(kind.VPC, found.ObservedResource, engine.Attributes(attrCIDRs, strings.Join(found.CIDRs, ",")), df.spec.VPC.Tags)
 	df.use(found)
 	ranges := df.spec.ipv4Ranges()
 	if len(found.CIDRs) > 0 && !isIPv6(found.CIDRs[0]) && prefixOf(found.CIDRs[0]).String() != ranges[0] {
-		df.immutable("vpc.cidr", found.Resource, "the range "+found.CIDRs[0], ranges[0])
+		df.immutable("vpc.cidr", found.ObservedResource, "the range "+found.CIDRs[0], ranges[0])
 	}
 	df.decideDNS(found)
 	for _, cidr := range ranges[1:] {

@@ -136,7 +136,7 @@ func zoneOf(d *engine.Draft, o Observed, name string) string {
 func describeUsers(subnet Subnet, field, vpcID string, o Observed) (Subnet, error) {
 	found, ok := withID(o.Subnets, subnet.ID)
 	switch {
-	case !ok || found.VPC != vpcID:
+	case !ok || found.VPCID != vpcID:
 		return subnet, &awserrors.Error{Kind: awserrors.Conflict, Field: field + ".id", Err: fmt.Errorf("%s is not in %s", subnet.ID, vpcID)}
 	case found.owned():
 		return subnet, check.Invalid(field+".id", "%s was created as %q; list it as that", subnet.ID, found.Name)
@@ -157,7 +157,7 @@ func tableOf(o Observed, subnet ObservedSubnet) (main ObservedRouteTable) {
 		if _, ok := table.Associations[subnet.ID]; ok {
 			return table
 		}
-		if table.Main && table.VPC == subnet.VPC {
+		if table.Main && table.VPCID == subnet.VPCID {
 			main = table
 		}
 	}

@@ -191,7 +191,7 @@ func (o *Observed) readGroupUse(ctx context.Context, r *engine.Reader, vpcIDs []
 	groups, err := inventory.Groups(r).Matching(ctx, r, "vpc-id", vpcIDs...)
 	for _, group := range groups {
 		if id := aws.ToString(group.AWS.VpcId); slices.Contains(vpcIDs, id) && aws.ToString(group.AWS.GroupName) != "default" {
-			o.OccupiedVPCs = append(o.OccupiedVPCs, id)
+			o.OccupiedVPCIDs = append(o.OccupiedVPCIDs, id)
 		}
 	}
 	return err
@@ -232,7 +232,7 @@ func (c catalog[T, O]) observed(r *engine.Reader, items []inventory.Item[T]) []O
 		if r.Deleted(item.ID) && c.Kind != kind.NATGateway && c.Kind != kind.Endpoint {
 			continue
 		}
-		base := Resource{ID: item.ID, Tags: tags.Merge(item.Tags)}
+		base := ObservedResource{ID: item.ID, Tags: tags.Merge(item.Tags)}
 		if r.Selects(item.Tags) {
 			base.Name = item.Name
 		}

@@ -20,24 +20,24 @@ type Observed struct {
 	NATGateways        []ObservedNATGateway
 	RouteTables        []ObservedRouteTable
 	Endpoints          []ObservedEndpoint
-	// OccupiedVPCs are the IDs of the owner's VPCs that are known to hold a
+	// OccupiedVPCIDs are the IDs of the owner's VPCs that are known to hold a
 	// security group besides the default one. They are read only for duplicates.
-	OccupiedVPCs []string
+	OccupiedVPCIDs []string
 }
 
-// Resource is what all observed resources have.
-type Resource struct {
+// ObservedResource is what all observed resources have.
+type ObservedResource struct {
 	// Name is the logical name. It is empty for a resource that is not the owner's.
 	Name string
 	ID   string
-	// VPC is the ID of the VPC that holds the resource, or that it is attached to.
-	VPC  string
-	Tags map[string]string
+	// VPCID is the ID of the VPC that holds the resource, or that it is attached to.
+	VPCID string
+	Tags  map[string]string
 }
 
-func (r Resource) resource() Resource { return r }
+func (r ObservedResource) resource() ObservedResource { return r }
 
-func (r Resource) owned() bool { return r.Name != "" }
+func (r ObservedResource) owned() bool { return r.Name != "" }
 
 // ObservedZone is an availability zone.
 type ObservedZone struct {
@@ -48,7 +48,7 @@ type ObservedZone struct {
 
 // ObservedVPC is a VPC.
 type ObservedVPC struct {
-	Resource
+	ObservedResource
 	// CIDRs are the associated ranges of both families, the primary first.
 	CIDRs []string
 	// AssociatingCIDRs are not usable yet. An IPv6 one that is not chosen yet is "::/0".
@@ -59,7 +59,7 @@ type ObservedVPC struct {
 
 // ObservedSubnet is a subnet.
 type ObservedSubnet struct {
-	Resource
+	ObservedResource
 	Zone string
 	CIDR string
 	// IPv6CIDR is the range that is associated, or is being so.
@@ -70,30 +70,30 @@ type ObservedSubnet struct {
 }
 
 // ObservedGateway is an internet or egress-only gateway.
-type ObservedGateway struct{ Resource }
+type ObservedGateway struct{ ObservedResource }
 
 // ObservedAddress is an Elastic IP. Its ID is the allocation's.
 type ObservedAddress struct {
-	Resource
+	ObservedResource
 	PublicIP   string
 	Associated bool
 }
 
 // ObservedNATGateway is a NAT gateway, in any state.
 type ObservedNATGateway struct {
-	Resource
+	ObservedResource
 	// State is "pending", "available", "failed", "deleting" or "deleted".
 	State        string
-	Failure      string
+	Reason       string
 	Created      time.Time
-	Subnet       string
+	SubnetID     string
 	AllocationID string
 	PublicIP     string
 }
 
 // ObservedRouteTable is a route table.
 type ObservedRouteTable struct {
-	Resource
+	ObservedResource
 	Main bool
 	// Associations maps the IDs of its subnets to those of their associations.
 	Associations map[string]string
@@ -112,16 +112,16 @@ type ObservedRoute struct {
 
 // ObservedEndpoint is a VPC endpoint, in any state.
 type ObservedEndpoint struct {
-	Resource
+	ObservedResource
 	// State is in lower case, such as "pending" or "available".
-	State          string
-	Service        string
-	Type           EndpointType
-	Created        time.Time
-	RouteTables    []string
-	Subnets        []string
-	SecurityGroups []string
-	PrivateDNS     bool
+	State            string
+	Service          string
+	Type             EndpointType
+	Created          time.Time
+	RouteTableIDs    []string
+	SubnetIDs        []string
+	SecurityGroupIDs []string
+	PrivateDNS       bool
 }
 
 // The states that NAT gateways and endpoints share.

@@ -21,7 +21,7 @@ const (
 )
 
 func subnetAttributes(subnet ObservedSubnet, tier Tier) map[string]string {
-	return engine.Attributes(engine.AttrVPC, subnet.VPC, engine.AttrZone, subnet.Zone,
+	return engine.Attributes(engine.AttrVPC, subnet.VPCID, engine.AttrZone, subnet.Zone,
 		attrCIDR, subnet.CIDR, attrIPv6CIDR, subnet.IPv6CIDR, attrTier, string(tier))
 }
 

@@ -32,17 +32,17 @@ func removeVPC(d *engine.Draft, vpc ObservedVPC, duplicate bool) {
 }
 
 func removeSubnet(d *engine.Draft, subnet ObservedSubnet, withVPC bool) {
-	d.Remove(kind.Subnet, subnet.Name, subnet.ID, []string{subnet.VPC, rangeOf(subnet)}, func(ctx context.Context, run *engine.Run) error {
+	d.Remove(kind.Subnet, subnet.Name, subnet.ID, []string{subnet.VPCID, rangeOf(subnet)}, func(ctx context.Context, run *engine.Run) error {
 		_, err := run.EC2.DeleteSubnet(ctx, &ec2.DeleteSubnetInput{SubnetId: &subnet.ID})
 		if err = blockers.OfSubnet(ctx, run, subnet.ID, err); withVPC && errors.Is(err, awserrors.Blocked) {
-			return errors.Join(err, blockers.InVPC(ctx, run, subnet.VPC))
+			return errors.Join(err, blockers.InVPC(ctx, run, subnet.VPCID))
 		}
 		return err
 	})
 }
 
 func removeRouteTable(d *engine.Draft, table ObservedRouteTable) {
-	frees := append(sortedKeys(table.Associations), table.VPC)
+	frees := append(sortedKeys(table.Associations), table.VPCID)
 	for _, route := range table.Routes {
 		if idPrefix(route.Target) != "vpce" { // An endpoint leaves its tables first.
 			frees = append(frees, route.Target)
@@ -64,16 +64,16 @@ func removeRouteTable(d *engine.Draft, table ObservedRouteTable) {
 }
 
 func removeInternetGateway(d *engine.Draft, gateway ObservedGateway) {
-	if gateway.VPC != "" {
+	if gateway.VPCID != "" {
 		d.Add(engine.Step{
 			Change: plan.Change{Action: plan.Delete, Kind: kind.GatewayAttachment, Name: gateway.Name, ID: gateway.ID},
-			Awaits: []string{engine.PublicAddresses(gateway.VPC), gateway.ID}, Frees: []string{gateway.ID, gateway.VPC},
+			Awaits: []string{engine.PublicAddresses(gateway.VPCID), gateway.ID}, Frees: []string{gateway.ID, gateway.VPCID},
 			Do: func(ctx context.Context, run *engine.Run) error {
-				_, err := run.EC2.DetachInternetGateway(ctx, &ec2.DetachInternetGatewayInput{InternetGatewayId: &gateway.ID, VpcId: &gateway.VPC})
+				_, err := run.EC2.DetachInternetGateway(ctx, &ec2.DetachInternetGatewayInput{InternetGatewayId: &gateway.ID, VpcId: &gateway.VPCID})
 				if awsapi.HasCode(err, "Gateway.NotAttached") {
 					return nil
 				}
-				return blockers.OfGateway(ctx, run, gateway.VPC, err)
+				return blockers.OfGateway(ctx, run, gateway.VPCID, err)
 			},
 		})
 	}
@@ -84,7 +84,7 @@ func removeInternetGateway(d *engine.Draft, gateway ObservedGateway) {
 }
 
 func removeEgressOnlyGateway(d *engine.Draft, gateway ObservedGateway) {
-	d.Remove(kind.EgressOnlyGateway, gateway.Name, gateway.ID, []string{gateway.VPC}, func(ctx context.Context, run *engine.Run) error {
+	d.Remove(kind.EgressOnlyGateway, gateway.Name, gateway.ID, []string{gateway.VPCID}, func(ctx context.Context, run *engine.Run) error {
 		_, err := run.EC2.DeleteEgressOnlyInternetGateway(ctx, &ec2.DeleteEgressOnlyInternetGatewayInput{EgressOnlyInternetGatewayId: &gateway.ID})
 		return err
 	})
@@ -104,7 +104,7 @@ func removeAddress(d *engine.Draft, address ObservedAddress) {
 
 // removeNATGateway takes a gateway in any state. AWS clears a failed one by itself.
 func removeNATGateway(d *engine.Draft, gateway ObservedNATGateway) {
-	frees := []string{gateway.Subnet, gateway.AllocationID, gateway.VPC, engine.PublicAddresses(gateway.VPC)}
+	frees := []string{gateway.SubnetID, gateway.AllocationID, gateway.VPCID, engine.PublicAddresses(gateway.VPCID)}
 	switch gateway.State {
 	case stateDeleted, stateFailed:
 		d.Forget(kind.NATGateway, gateway.Name, gateway.ID)
@@ -121,7 +121,7 @@ func removeNATGateway(d *engine.Draft, gateway ObservedNATGateway) {
 
 // removeEndpoint takes an endpoint in any state.
 func removeEndpoint(d *engine.Draft, endpoint ObservedEndpoint) {
-	frees := slices.Concat([]string{endpoint.VPC, serviceOf(endpoint.Service, endpoint.Type)}, endpoint.RouteTables, endpoint.Subnets, endpoint.SecurityGroups)
+	frees := slices.Concat([]string{endpoint.VPCID, serviceOf(endpoint.Service, endpoint.Type)}, endpoint.RouteTableIDs, endpoint.SubnetIDs, endpoint.SecurityGroupIDs)
 	switch endpoint.State {
 	case stateDeleted:
 		d.Forget(kind.Endpoint, endpoint.Name, endpoint.ID)

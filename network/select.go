@@ -6,7 +6,7 @@ import (
 )
 
 // resource is any of the observed types.
-type resource interface{ resource() Resource }
+type resource interface{ resource() ObservedResource }
 
 // filter returns a new list of the items that satisfy keep, by ID.
 func filter[O resource](items []O, keep func(O) bool) []O {

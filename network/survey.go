@@ -72,7 +72,7 @@ func decideDelete(d *engine.Draft, o Observed, marked []ObservedSubnet) {
 		removeEgressOnlyGateway(d, gateway)
 	}
 	for _, subnet := range owned(o.Subnets) {
-		_, withVPC := withID(o.VPCs, subnet.VPC)
+		_, withVPC := withID(o.VPCs, subnet.VPCID)
 		removeSubnet(d, subnet, withVPC)
 	}
 	for _, vpc := range owned(o.VPCs) {

@@ -110,7 +110,7 @@ func TestPrivateSubnetsBehindATransitGatewayNeedNoGateways(t *testing.T) {
 
 func TestSubnetsSharedByAnotherAccountNeedNoTagsOrWrites(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
-		vpc, ids, err := a.AddSharedVPC(awstest.SharedVPC{Owner: "999999999999", CIDR: "10.8.0.0/16", Subnets: []awstest.SharedSubnet{
+		vpc, ids, err := a.AddSharedVPC(awstest.SharedVPC{OwnerID: "999999999999", CIDR: "10.8.0.0/16", Subnets: []awstest.SharedSubnet{
 			{Zone: "us-east-1a", CIDR: "10.8.0.0/24", Public: true}, {Zone: "us-east-1b", CIDR: "10.8.1.0/24"},
 		}})
 		require.NoError(t, err)

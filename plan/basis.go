@@ -29,8 +29,8 @@ type Reference struct {
 	Name string
 	// ID is empty while the resource does not exist.
 	ID string
-	// VPC is the ID of the VPC that holds the resource.
-	VPC string
+	// VPCID is the ID of the VPC that holds the resource.
+	VPCID string
 	// Zone is the availability zone of a subnet or an instance.
 	Zone string
 	// CIDRs are the resource's address ranges, of both families.

@@ -41,7 +41,7 @@ func (s side) authorizeWith(known, unborn []Grant) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		grants := slices.Clone(known)
 		for _, g := range unborn {
-			g.Group = run.ID(plan.Reference{Kind: kind.SecurityGroup, Name: g.Group})
+			g.GroupID = run.ID(plan.Reference{Kind: kind.SecurityGroup, Name: g.GroupID})
 			grants = append(grants, g)
 		}
 		return s.authorize(ctx, run, grants)

@@ -91,7 +91,7 @@ func remove(d *engine.Draft, groups, holders []ObservedGroup, action func(Observ
 	}
 	for _, g := range slices.Concat(groups, holders) {
 		for _, dir := range directions() {
-			grants := matching(g.grants(dir), func(grant ObservedGrant) bool { return going[grant.Group] && grant.Group != g.ID })
+			grants := matching(g.grants(dir), func(grant ObservedGrant) bool { return going[grant.GroupID] && grant.GroupID != g.ID })
 			if len(grants) > 0 {
 				step := sideOf(g.Name, g.ID, dir).revokeStep(grants)
 				step.Frees = append(step.Frees, g.ID)
@@ -100,11 +100,11 @@ func remove(d *engine.Draft, groups, holders []ObservedGroup, action func(Observ
 		}
 	}
 	for _, g := range groups {
-		frees := []string{g.VPC}
+		frees := []string{g.VPCID}
 		for _, dir := range directions() {
 			for _, grant := range g.grants(dir) {
-				if grant.Group != "" && !going[grant.Group] {
-					frees = append(frees, grant.Group) // Another component may be deleting it.
+				if grant.GroupID != "" && !going[grant.GroupID] {
+					frees = append(frees, grant.GroupID) // Another component may be deleting it.
 				}
 			}
 		}

@@ -114,12 +114,12 @@ func (p *planner) placeOwned(m *member) bool {
 		return p.create(m, want)
 	}
 	p.claimed[found.ID] = true
-	p.Record(kind.SecurityGroup, m.Name, found.ID, engine.Attributes(engine.AttrVPC, found.VPC))
+	p.Record(kind.SecurityGroup, m.Name, found.ID, engine.Attributes(engine.AttrVPC, found.VPCID))
 	if !p.inVPC(found) {
 		p.misplaced(m.Name, found)
 		return false
 	}
-	m.ref.ID, m.ref.VPC, m.observed = found.ID, found.VPC, *found
+	m.ref.ID, m.ref.VPCID, m.observed = found.ID, found.VPCID, *found
 	p.Retag(kind.SecurityGroup, m.Name, found.ID, want, found.Tags)
 	if m.Description != "" && found.Description != "" && m.Description != found.Description {
 		p.Drift(kind.SecurityGroup, m.Name, found.ID, "has the description %q, which AWS cannot change", found.Description)
@@ -143,11 +143,11 @@ func (p *planner) find(name string) *ObservedGroup {
 }
 
 func (p *planner) inVPC(g *ObservedGroup) bool {
-	return p.vpc.ID == "" || g.VPC == "" || g.VPC == p.vpc.ID
+	return p.vpc.ID == "" || g.VPCID == "" || g.VPCID == p.vpc.ID
 }
 
 func (p *planner) misplaced(name string, g *ObservedGroup) {
-	cause := fmt.Sprintf("group %s (%s) is in %s, and AWS cannot move it to %s; delete it first", name, g.ID, g.VPC, p.vpc.ID)
+	cause := fmt.Sprintf("group %s (%s) is in %s, and AWS cannot move it to %s; delete it first", name, g.ID, g.VPCID, p.vpc.ID)
 	if p.spec.VPC.ID != "" {
 		p.Refuse(check.Invalid("vpc.id", "%s", cause))
 		return
@@ -169,7 +169,7 @@ func (p *planner) create(m *member, all map[string]string) bool {
 		Do:     group.create,
 	})
 	p.creating[m.Name] = true
-	m.ref.VPC = p.vpc.ID
+	m.ref.VPCID = p.vpc.ID
 	for _, g := range defaultEgress(p.vpc) {
 		m.observed.Egress = append(m.observed.Egress, ObservedGrant{Grant: g})
 	}
@@ -188,8 +188,8 @@ func (p *planner) placeForeign(m *member) bool {
 		return false
 	}
 	p.claimed[m.ID] = true
-	m.ref.ID, m.ref.VPC, m.observed = found.ID, found.VPC, *found
-	p.Record(kind.SecurityGroup, m.name(), m.ID, engine.Attributes(engine.AttrVPC, found.VPC, engine.AttrForeign, "true"))
+	m.ref.ID, m.ref.VPCID, m.observed = found.ID, found.VPCID, *found
+	p.Record(kind.SecurityGroup, m.name(), m.ID, engine.Attributes(engine.AttrVPC, found.VPCID, engine.AttrForeign, "true"))
 	return true
 }
 
@@ -205,7 +205,7 @@ func (p *planner) unlisted() (pruned []ObservedGroup) {
 		}
 		if !taken[g.Name] {
 			taken[g.Name], p.pruning[g.Name] = true, p.spec.Prune
-			p.Record(kind.SecurityGroup, g.Name, g.ID, engine.Attributes(engine.AttrVPC, g.VPC))
+			p.Record(kind.SecurityGroup, g.Name, g.ID, engine.Attributes(engine.AttrVPC, g.VPCID))
 			if p.spec.Prune { // Nothing new may be put in it.
 				p.Provide(plan.Reference{Kind: kind.SecurityGroup, Name: g.Name})
 			}
@@ -229,7 +229,7 @@ func (p *planner) emptyDefaultGroup() {
 		})
 		return
 	}
-	i := slices.IndexFunc(p.groups, func(g ObservedGroup) bool { return g.AWSName == defaultGroupName && g.VPC == p.vpc.ID })
+	i := slices.IndexFunc(p.groups, func(g ObservedGroup) bool { return g.AWSName == defaultGroupName && g.VPCID == p.vpc.ID })
 	if i < 0 {
 		p.Hold(engine.Hold{Key: engine.Creating(kind.SecurityGroup, name), Message: "reads do not show it yet"})
 		return

@@ -139,8 +139,8 @@ func (p *planner) authorize(s side, known, unborn []Grant, do engine.Action) {
 		fields = append(fields, plan.Field{Name: g.traffic(), To: g.described(g.peer())})
 	}
 	for _, g := range unborn {
-		fields = append(fields, plan.Field{Name: g.traffic(), To: g.described(g.Group), Unknown: true})
-		step.Needs = append(step.Needs, plan.Reference{Kind: kind.SecurityGroup, Name: g.Group})
+		fields = append(fields, plan.Field{Name: g.traffic(), To: g.described(g.GroupID), Unknown: true})
+		step.Needs = append(step.Needs, plan.Reference{Kind: kind.SecurityGroup, Name: g.GroupID})
 	}
 	step.Change = s.change(plan.Create, fields)
 	if s.guest() {
@@ -164,8 +164,8 @@ func (s side) revokeStep(grants []ObservedGrant) engine.Step {
 func peerGroups(grants []ObservedGrant) []string {
 	var ids []string
 	for _, g := range grants {
-		if g.Group != "" {
-			ids = append(ids, g.Group)
+		if g.GroupID != "" {
+			ids = append(ids, g.GroupID)
 		}
 	}
 	slices.Sort(ids)

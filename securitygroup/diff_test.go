@@ -31,7 +31,7 @@ func grantsOf(t require.TestingT, ruleID string, rules ...sg.Rule) []sg.Observed
 // existing is one of the owner's groups, with the default egress.
 func existing(t require.TestingT, name string, ingress ...sg.Rule) sg.ObservedGroup {
 	return sg.ObservedGroup{
-		ID: "sg-" + name, Name: name, VPC: "vpc-1", Description: "first", Tags: tags.Identify(demo()).For(name),
+		ID: "sg-" + name, Name: name, VPCID: "vpc-1", Description: "first", Tags: tags.Identify(demo()).For(name),
 		Ingress: grantsOf(t, "", ingress...), Egress: grantsOf(t, "", sg.Rule{Protocol: "all", CIDRs: []string{"0.0.0.0/0"}}),
 	}
 }
@@ -199,7 +199,7 @@ func TestDiff(t *testing.T) {
 }
 
 func TestDiffRefusesWhatCannotBeMet(t *testing.T) {
-	web, byDefault := existing(t, "web"), sg.ObservedGroup{ID: "sg-0", AWSName: "default", VPC: "vpc-1"}
+	web, byDefault := existing(t, "web"), sg.ObservedGroup{ID: "sg-0", AWSName: "default", VPCID: "vpc-1"}
 	for field, c := range map[string]struct {
 		spec sg.Spec
 		kind awserrors.Kind
@@ -221,7 +221,7 @@ func TestDiffRefusesWhatCannotBeMet(t *testing.T) {
 
 func TestGroupOutsideTheOwnersVPCFailsAlone(t *testing.T) {
 	stray := existing(t, "web")
-	stray.VPC = "vpc-2"
+	stray.VPCID = "vpc-2"
 	p, err := sg.Diff(specOf(group("web", tcp(80, "::/0")), group("db")), observedOf(stray))
 	require.ErrorIs(t, err, awserrors.Conflict)
 	assert.Equal(t, []string{"create db"}, outline(p))

@@ -20,10 +20,10 @@ type Grant struct {
 	FromPort, ToPort int32
 
 	CIDR netip.Prefix
-	// PrefixList is the ID of a managed prefix list.
-	PrefixList string
-	// Group is the ID of a security group, and Account its account if that is known.
-	Group, Account string
+	// PrefixListID is the ID of a managed prefix list.
+	PrefixListID string
+	// GroupID is the ID of a security group, and AccountID its account if that is known.
+	GroupID, AccountID string
 
 	Description string
 }
@@ -32,7 +32,7 @@ type Grant struct {
 // if their keys are equal. A key is canonical, and has no description or account.
 func (g Grant) Key() Grant {
 	g = g.canonical()
-	g.CIDR, g.Account, g.Description = g.CIDR.Masked(), "", ""
+	g.CIDR, g.AccountID, g.Description = g.CIDR.Masked(), "", ""
 	return g
 }
 
@@ -70,10 +70,10 @@ func (g Grant) peer() string {
 	if g.CIDR.IsValid() {
 		return g.CIDR.String()
 	}
-	return cmp.Or(g.PrefixList, g.Group)
+	return cmp.Or(g.PrefixListID, g.GroupID)
 }
 
-func (g Grant) hasPeer() bool { return g.CIDR.IsValid() || g.PrefixList != "" || g.Group != "" }
+func (g Grant) hasPeer() bool { return g.CIDR.IsValid() || g.PrefixListID != "" || g.GroupID != "" }
 
 func (g Grant) described(peer string) string {
 	if g.Description == "" {
@@ -107,7 +107,7 @@ func compareGrants(a, b Grant) int {
 		return order
 	}
 	return cmp.Or(
-		cmp.Compare(a.Group, b.Group), cmp.Compare(a.PrefixList, b.PrefixList),
+		cmp.Compare(a.GroupID, b.GroupID), cmp.Compare(a.PrefixListID, b.PrefixListID),
 		a.CIDR.Addr().Compare(b.CIDR.Addr()), cmp.Compare(a.CIDR.Bits(), b.CIDR.Bits()),
 	)
 }
@@ -128,7 +128,7 @@ func distinct(grants []Grant) []Grant {
 			continue
 		}
 		last := &merged[len(merged)-1]
-		last.Description, last.Account = firstSet(last.Description, g.Description), firstSet(last.Account, g.Account)
+		last.Description, last.AccountID = firstSet(last.Description, g.Description), firstSet(last.AccountID, g.AccountID)
 	}
 	return merged
 }

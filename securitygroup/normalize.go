@@ -79,14 +79,14 @@ func (r Rule) parse(p check.Path) (base Grant, literal []Grant) {
 	for i, id := range r.PrefixLists {
 		p.Field("prefixLists").Index(i).ID(id, "pl-")
 		g := base
-		g.PrefixList = id
+		g.PrefixListID = id
 		literal = append(literal, g)
 	}
 	for i, ref := range r.Groups {
 		ref.validate(p.Field("groups").Index(i))
 		if ref.ID != "" {
 			g := base
-			g.Group, g.Account = ref.ID, ref.Account
+			g.GroupID, g.AccountID = ref.ID, ref.Account
 			literal = append(literal, g)
 		}
 	}

@@ -183,7 +183,7 @@ func assemble(r *engine.Reader, items []groupItem, rules map[string]*taggedRules
 
 func groupOf(item groupItem, own *taggedRules) ObservedGroup {
 	return ObservedGroup{
-		ID: item.ID, AWSName: aws.ToString(item.AWS.GroupName), VPC: aws.ToString(item.AWS.VpcId),
+		ID: item.ID, AWSName: aws.ToString(item.AWS.GroupName), VPCID: aws.ToString(item.AWS.VpcId),
 		Description: aws.ToString(item.AWS.Description), Tags: maps.Clone(item.Tags),
 		Ingress: markOwned(item.AWS.IpPermissions, own.ingress), Egress: markOwned(item.AWS.IpPermissionsEgress, own.egress),
 	}

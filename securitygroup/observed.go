@@ -18,7 +18,7 @@ type ObservedGroup struct {
 	Name string
 	// AWSName is the group's name in EC2.
 	AWSName     string
-	VPC         string
+	VPCID       string
 	Description string
 	Tags        map[string]string
 	Ingress     []ObservedGrant

@@ -15,8 +15,8 @@ type Output struct {
 // GroupOutput is one group.
 type GroupOutput struct {
 	ID string `json:"id"`
-	// VPC is the ID of the VPC that holds the group.
-	VPC string `json:"vpc,omitempty"`
+	// VPCID is the ID of the VPC that holds the group.
+	VPCID string `json:"vpcID,omitempty"`
 }
 
 // Outputs reads the groups from a status, those given by ID included.
@@ -29,7 +29,7 @@ func Outputs(status scope.Status) Output {
 		if out.Groups == nil {
 			out.Groups = map[string]GroupOutput{}
 		}
-		out.Groups[record.Name] = GroupOutput{ID: record.ID, VPC: record.Attributes[engine.AttrVPC]}
+		out.Groups[record.Name] = GroupOutput{ID: record.ID, VPCID: record.Attributes[engine.AttrVPC]}
 	}
 	return out
 }

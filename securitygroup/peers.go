@@ -50,7 +50,7 @@ func (a awaited) mightBe(g Grant) bool {
 	case kind.VPC:
 		return g.CIDR.IsValid() && g.CIDR.Bits() > 0
 	}
-	return g.Group != ""
+	return g.GroupID != ""
 }
 
 func (p *planner) resolve(m member, dir direction) wanted {
@@ -83,10 +83,10 @@ func (p *planner) resolve(m member, dir direction) wanted {
 func (w *wanted) addGroup(g Grant, group plan.Reference, creating bool) {
 	switch {
 	case group.ID != "":
-		g.Group = group.ID
+		g.GroupID = group.ID
 		w.known = append(w.known, g)
 	case creating:
-		g.Group = group.Name
+		g.GroupID = group.Name
 		w.unborn = append(w.unborn, g)
 	default:
 		w.awaited = append(w.awaited, awaited{g, group})

@@ -27,10 +27,10 @@ func FromIPPermissions(permissions []types.IpPermission) []Grant {
 			add(Grant{CIDR: parseRange(aws.ToString(peer.CidrIpv6))}, peer.Description)
 		}
 		for _, peer := range permission.PrefixListIds {
-			add(Grant{PrefixList: aws.ToString(peer.PrefixListId)}, peer.Description)
+			add(Grant{PrefixListID: aws.ToString(peer.PrefixListId)}, peer.Description)
 		}
 		for _, peer := range permission.UserIdGroupPairs {
-			add(Grant{Group: aws.ToString(peer.GroupId), Account: aws.ToString(peer.UserId)}, peer.Description)
+			add(Grant{GroupID: aws.ToString(peer.GroupId), AccountID: aws.ToString(peer.UserId)}, peer.Description)
 		}
 	}
 	slices.SortFunc(grants, compareGrants)
@@ -56,11 +56,11 @@ func ToIPPermissions(grants []Grant) []types.IpPermission {
 			p.IpRanges = append(p.IpRanges, types.IpRange{CidrIp: aws.String(g.CIDR.String()), Description: description})
 		case g.CIDR.IsValid():
 			p.Ipv6Ranges = append(p.Ipv6Ranges, types.Ipv6Range{CidrIpv6: aws.String(g.CIDR.String()), Description: description})
-		case g.PrefixList != "":
-			p.PrefixListIds = append(p.PrefixListIds, types.PrefixListId{PrefixListId: aws.String(g.PrefixList), Description: description})
-		case g.Group != "":
+		case g.PrefixListID != "":
+			p.PrefixListIds = append(p.PrefixListIds, types.PrefixListId{PrefixListId: aws.String(g.PrefixListID), Description: description})
+		case g.GroupID != "":
 			p.UserIdGroupPairs = append(p.UserIdGroupPairs, types.UserIdGroupPair{
-				GroupId: aws.String(g.Group), UserId: optional(g.Account), Description: description,
+				GroupId: aws.String(g.GroupID), UserId: optional(g.AccountID), Description: description,
 			})
 		}
 	}
@@ -82,14 +82,14 @@ func serviceOf(protocol *string, from, to *int32) Grant {
 // grantOf converts a rule as DescribeSecurityGroupRules lists it.
 func grantOf(rule types.SecurityGroupRule) Grant {
 	g := serviceOf(rule.IpProtocol, rule.FromPort, rule.ToPort)
-	g.Description, g.PrefixList = aws.ToString(rule.Description), aws.ToString(rule.PrefixListId)
+	g.Description, g.PrefixListID = aws.ToString(rule.Description), aws.ToString(rule.PrefixListId)
 	switch {
 	case rule.CidrIpv4 != nil:
 		g.CIDR = parseRange(*rule.CidrIpv4)
 	case rule.CidrIpv6 != nil:
 		g.CIDR = parseRange(*rule.CidrIpv6)
 	case rule.ReferencedGroupInfo != nil:
-		g.Group, g.Account = aws.ToString(rule.ReferencedGroupInfo.GroupId), aws.ToString(rule.ReferencedGroupInfo.UserId)
+		g.GroupID, g.AccountID = aws.ToString(rule.ReferencedGroupInfo.GroupId), aws.ToString(rule.ReferencedGroupInfo.UserId)
 	}
 	return g
 }

@@ -107,16 +107,16 @@ func splitGrowth(have, add, drop []Grant) (growth, rest []Grant) {
 			room[family] = added[family]
 		}
 	}
-	lists := len(slices.DeleteFunc(slices.Clone(drop), func(g Grant) bool { return g.PrefixList == "" }))
+	lists := len(slices.DeleteFunc(slices.Clone(drop), func(g Grant) bool { return g.PrefixListID == "" }))
 	for _, g := range add {
 		cost := usageOf(g)
 		// A list's weight is unknown, so it may only take another list's place.
-		if cost[0] > room[0] || cost[1] > room[1] || g.PrefixList != "" && lists == 0 {
+		if cost[0] > room[0] || cost[1] > room[1] || g.PrefixListID != "" && lists == 0 {
 			growth = append(growth, g)
 			continue
 		}
 		room[0], room[1] = room[0]-cost[0], room[1]-cost[1]
-		if g.PrefixList != "" {
+		if g.PrefixListID != "" {
 			lists--
 		}
 		rest = append(rest, g)

@@ -240,7 +240,7 @@ func TestUsersGroupIsOnlyReferredTo(t *testing.T) {
 		spec := specOf(sg.Group{Name: "node", ID: id}, group("api", from(tcp(6443), "node")))
 		spec.Tags = map[string]string{"team": "a"}
 		result := passtest.Settle(t, f.reconcile(spec))
-		assert.Equal(t, sg.GroupOutput{ID: id, VPC: f.vpc}, sg.Outputs(result.Status).Groups["node"])
+		assert.Equal(t, sg.GroupOutput{ID: id, VPCID: f.vpc}, sg.Outputs(result.Status).Groups["node"])
 		assert.Equal(t, []string{"tcp 6443-6443 theirs"}, f.ingress("api"))
 
 		assert.Empty(t, passtest.Ready(t, f.delete).Status.Resources)

@@ -107,7 +107,7 @@ func TestNormalizeRefusesPeersThatNeedAService(t *testing.T) {
 
 func TestDiffRulesComparesKeys(t *testing.T) {
 	legacy := sg.Grant{Protocol: sg.TCP, FromPort: 80, ToPort: 80, CIDR: netip.MustParsePrefix("10.1.2.3/16")}
-	observed := []sg.Grant{legacy, {Protocol: "4", Group: "sg-1", Account: "123456789012", Description: "old"}}
+	observed := []sg.Grant{legacy, {Protocol: "4", GroupID: "sg-1", AccountID: "123456789012", Description: "old"}}
 
 	diff := sg.DiffRules(normalize(t, tcp(80, "10.1.0.0/16"), described(from(ranged("ipip", -1, 65535), "sg-1"), "old")), observed)
 	assert.True(t, diff.Empty(), "%+v", diff)
@@ -253,10 +253,10 @@ func rulesOf(grants []sg.Grant) []sg.Rule {
 		switch {
 		case g.CIDR.IsValid():
 			rule.CIDRs = []string{g.CIDR.String()}
-		case g.PrefixList != "":
-			rule.PrefixLists = []string{g.PrefixList}
+		case g.PrefixListID != "":
+			rule.PrefixLists = []string{g.PrefixListID}
 		default:
-			rule.Groups = []sg.GroupRef{{ID: g.Group, Account: g.Account}}
+			rule.Groups = []sg.GroupRef{{ID: g.GroupID, Account: g.AccountID}}
 		}
 		rules = append(rules, rule)
 	}

@@ -20,8 +20,7 @@ import (
 // Limiter paces calls. It is safe for concurrent use. Make one with [New].
 type Limiter struct {
 	unlimited bool
-	share     float64
-	overrides map[string]Bucket
+	settings  settings
 
 	mu      sync.Mutex
 	buckets map[string]*rate.Limiter
@@ -29,37 +28,42 @@ type Limiter struct {
 }
 
 // Option tunes a [Limiter].
-type Option struct{ apply func(*Limiter) }
+type Option func(*settings)
+
+type settings struct {
+	share     float64
+	overrides map[string]Bucket
+}
 
 // WithBucket gives an action a bucket of its own in place of AWS's default, for
 // an account whose limit was raised. A bucket that is not positive is ignored.
 func WithBucket(action string, bucket Bucket) Option {
-	return Option{func(l *Limiter) {
+	return func(s *settings) {
 		if bucket.Burst > 0 && bucket.Refill > 0 {
-			l.overrides[action] = bucket
+			s.overrides[action] = bucket
 		}
-	}}
+	}
 }
 
 // WithShare uses only a fraction of every bucket, leaving the rest to the
 // account's other clients. A fraction outside (0, 1] is ignored.
 func WithShare(fraction float64) Option {
-	return Option{func(l *Limiter) {
+	return func(s *settings) {
 		if fraction > 0 && fraction <= 1 {
-			l.share = fraction
+			s.share = fraction
 		}
-	}}
+	}
 }
 
 // New returns a limiter with AWS's published buckets, all full.
 func New(opts ...Option) *Limiter {
-	l := &Limiter{share: 1, overrides: map[string]Bucket{}, buckets: map[string]*rate.Limiter{}, queues: map[string]*queue{}}
+	s := settings{share: 1, overrides: map[string]Bucket{}}
 	for _, opt := range opts {
-		if opt.apply != nil {
-			opt.apply(l)
+		if opt != nil {
+			opt(&s)
 		}
 	}
-	return l
+	return &Limiter{settings: s, buckets: map[string]*rate.Limiter{}, queues: map[string]*queue{}}
 }
 
 // Unlimited returns a limiter that never delays a call.
@@ -119,13 +123,13 @@ func (l *Limiter) take(action, caller string, patience time.Duration) (delay tim
 
 func (l *Limiter) bucketsOf(action string) []*rate.Limiter {
 	named := published(action)
-	if override, ok := l.overrides[action]; ok {
+	if override, ok := l.settings.overrides[action]; ok {
 		named = []namedBucket{{action, override}}
 	}
 	buckets := make([]*rate.Limiter, len(named))
 	for i, b := range named {
 		if l.buckets[b.name] == nil {
-			l.buckets[b.name] = rate.NewLimiter(rate.Limit(b.Refill*l.share), max(1, int(float64(b.Burst)*l.share)))
+			l.buckets[b.name] = rate.NewLimiter(rate.Limit(b.Refill*l.settings.share), max(1, int(float64(b.Burst)*l.settings.share)))
 		}
 		buckets[i] = l.buckets[b.name]
 	}

@@ -68,7 +68,7 @@ func TestBuckets(t *testing.T) {
 		{own(7, -1), launch, 5, 500 * ms},
 		{throttle.New(throttle.WithShare(0.5)), "ec2:CreateVpc", 25, 400 * ms},
 		{throttle.New(throttle.WithShare(0.01)), launch, 1, 50000 * ms},
-		{throttle.New(throttle.WithShare(0), throttle.WithShare(2), throttle.WithShare(math.NaN()), throttle.Option{}), launch, 5, 500 * ms},
+		{throttle.New(throttle.WithShare(0), throttle.WithShare(2), throttle.WithShare(math.NaN()), nil), launch, 5, 500 * ms},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			burst, next := drain(t, tt.limiter, tt.action)

@@ -77,7 +77,7 @@ type Run struct {
 func (r *Run) Resolve(ref plan.Reference) plan.Reference {
 	if ref.ID == "" {
 		record := r.ledger.created(recordKey{ref.Kind, ref.Name})
-		ref.ID, ref.VPC = record.ID, record.Attributes[AttrVPC]
+		ref.ID, ref.VPCID = record.ID, record.Attributes[AttrVPC]
 	}
 	return ref
 }

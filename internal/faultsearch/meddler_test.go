@@ -40,7 +40,7 @@ func (w *world) damage(r *rand.Rand, victim awstest.Resource) (err error) {
 	case awstest.KindSubnet:
 		_, err = console.DeleteSubnet(ctx, &ec2.DeleteSubnetInput{SubnetId: id})
 	case awstest.KindInternetGateway:
-		_, err = console.DetachInternetGateway(ctx, &ec2.DetachInternetGatewayInput{InternetGatewayId: id, VpcId: &victim.VPC})
+		_, err = console.DetachInternetGateway(ctx, &ec2.DetachInternetGatewayInput{InternetGatewayId: id, VpcId: &victim.VPCID})
 	case awstest.KindEgressOnlyGateway:
 		_, err = console.DeleteEgressOnlyInternetGateway(ctx, &ec2.DeleteEgressOnlyInternetGatewayInput{EgressOnlyInternetGatewayId: id})
 	case awstest.KindAddress:

@@ -104,7 +104,7 @@ func resolve[T any](
 
 // VPCReference lists a VPC's associated ranges, the primary first and IPv6 last.
 func VPCReference(vpc Item[types.Vpc]) plan.Reference {
-	ref := plan.Reference{Kind: kind.VPC, Name: vpc.Name, ID: vpc.ID, VPC: vpc.ID}
+	ref := plan.Reference{Kind: kind.VPC, Name: vpc.Name, ID: vpc.ID, VPCID: vpc.ID}
 	add := func(cidr *string, state *types.VpcCidrBlockState) {
 		switch {
 		case state == nil:
@@ -127,12 +127,12 @@ func VPCReference(vpc Item[types.Vpc]) plan.Reference {
 func subnetReference(subnet Item[types.Subnet]) plan.Reference {
 	return plan.Reference{
 		Kind: kind.Subnet, Name: subnet.Name, ID: subnet.ID,
-		VPC: aws.ToString(subnet.AWS.VpcId), Zone: aws.ToString(subnet.AWS.AvailabilityZone),
+		VPCID: aws.ToString(subnet.AWS.VpcId), Zone: aws.ToString(subnet.AWS.AvailabilityZone),
 	}
 }
 
 func groupReference(group Item[types.SecurityGroup]) plan.Reference {
-	return plan.Reference{Kind: kind.SecurityGroup, Name: group.Name, ID: group.ID, VPC: aws.ToString(group.AWS.VpcId)}
+	return plan.Reference{Kind: kind.SecurityGroup, Name: group.Name, ID: group.ID, VPCID: aws.ToString(group.AWS.VpcId)}
 }
 
 func natAddresses(ctx context.Context, r *engine.Reader) ([]plan.Reference, error) {

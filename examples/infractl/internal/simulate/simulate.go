@@ -50,7 +50,7 @@ func New(region string, spec cluster.Spec) *awstest.Cloud {
 		cloud.AddInstanceType(awstest.InstanceType{Name: m.Type, Architectures: []string{architecture}})
 		image, needed := imageFor(m.Image)
 		image.Architecture = architecture
-		if key := strings.Join([]string{image.ID, image.Name, image.Owner, architecture}, " "); needed && !stocked[key] {
+		if key := strings.Join([]string{image.ID, image.Name, image.OwnerID, architecture}, " "); needed && !stocked[key] {
 			stocked[key] = true
 			if id := cloud.AddImage(image); m.Image.Parameter != "" {
 				cloud.SetParameter(m.Image.Parameter, id)
@@ -80,12 +80,12 @@ func imageFor(s ami.Selector) (_ awstest.Image, needed bool) {
 	case s.ID != "" || s.Parameter != "":
 		return awstest.Image{ID: s.ID, Name: s.ID + s.Parameter}, true
 	case s.Name != "":
-		return awstest.Image{Name: strings.NewReplacer(`\*`, "*", `\?`, "?", `\\`, `\`, "*", "simulated", "?", "").Replace(s.Name), Owner: owner}, true
+		return awstest.Image{Name: strings.NewReplacer(`\*`, "*", `\?`, "?", `\\`, `\`, "*", "simulated", "?", "").Replace(s.Name), OwnerID: owner}, true
 	case s.Family == ami.ClusterAPI:
 		name := "capa-ami-" + cmp.Or(s.Release, "ubuntu-24.04") + "-v" + strings.TrimPrefix(s.KubernetesVersion, "v") + "-simulated"
-		return awstest.Image{Name: name, Owner: cmp.Or(owner, clusterAPIPublisher)}, true
+		return awstest.Image{Name: name, OwnerID: cmp.Or(owner, clusterAPIPublisher)}, true
 	case s.Family == ami.Flatcar:
-		return awstest.Image{Name: "Flatcar-" + cmp.Or(s.Release, "stable") + "-simulated", Owner: cmp.Or(owner, flatcarPublisher)}, true
+		return awstest.Image{Name: "Flatcar-" + cmp.Or(s.Release, "stable") + "-simulated", OwnerID: cmp.Or(owner, flatcarPublisher)}, true
 	}
 	return awstest.Image{}, false
 }

@@ -103,7 +103,7 @@ func (m *Machine) Instance() instance.Instance {
 }
 
 // Details returns what status says of the machine's instance.
-func (m *Machine) Details(status scope.Status) instance.Details {
+func (m *Machine) Details(status scope.Status) instance.InstanceOutput {
 	return instance.Outputs(status).Instances[m.Name]
 }
 
