@@ -125,7 +125,15 @@ func TestOnlyAllowedActionsPass(t *testing.T) {
 		balancer.Tags = balancerTag("k", "v")
 		assert.ErrorContains(t, errorOf(s.ec2.RunInstances(s.ctx, withTags)), "ec2:CreateTags")
 		assert.ErrorContains(t, errorOf(s.ec2.RunInstances(s.ctx, withProfile)), "iam:PassRole")
-		assert.ErrorContains(t, errorOf(s.elbv2.CreateLoadBalancer(s.ctx, balancer)), "elasticloadbalancing:AddTags")
+		allowed := []string{"elasticloadbalancing:CreateLoadBalancer"}
+		for _, missing := range []string{
+			"ec2:DescribeAccountAttributes", "ec2:DescribeInternetGateways", "ec2:DescribeSecurityGroups", "ec2:DescribeSubnets",
+			"ec2:DescribeVpcs", "ec2:GetSecurityGroupsForVpc", "elasticloadbalancing:AddTags",
+		} {
+			s.AllowOnly(allowed...)
+			assert.ErrorContains(t, errorOf(s.elbv2.CreateLoadBalancer(s.ctx, balancer)), missing)
+			allowed = append(allowed, missing)
+		}
 
 		s.AllowAll()
 		assert.Equal(t, "ok", code(s.ec2.DescribeVpcs(s.ctx, nil)))

@@ -10,7 +10,8 @@ import (
 // AllowOnly refuses, from now on, every IAM action but those listed, such as
 // "ec2:CreateVpc". There are no wildcards. As on AWS, tags in a create call also
 // need ec2:CreateTags or elasticloadbalancing:AddTags, a launch with an instance
-// profile needs iam:PassRole, and sts:GetCallerIdentity is always allowed.
+// profile needs iam:PassRole, some ELB calls need the EC2 reads that ELB makes
+// for the caller, and sts:GetCallerIdentity is always allowed.
 func (c *Cloud) AllowOnly(actions ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -57,6 +58,9 @@ func iamActions(call *Call) []string {
 	}
 	if call.Service == ELB || call.Service == ELBv2 {
 		actions := []string{"elasticloadbalancing:" + call.Action}
+		for operation := range strings.FieldsSeq(madeForCaller(call)) {
+			actions = append(actions, "ec2:"+operation)
+		}
 		if strings.HasPrefix(call.Action, "Create") && has("Tags") {
 			actions = append(actions, "elasticloadbalancing:AddTags")
 		}
@@ -70,6 +74,31 @@ func iamActions(call *Call) []string {
 		actions = append(actions, "iam:PassRole")
 	}
 	return actions
+}
+
+// madeForCaller lists the EC2 calls that ELB makes with the caller's permissions.
+func madeForCaller(call *Call) string {
+	const placement = "DescribeAccountAttributes DescribeInternetGateways DescribeSecurityGroups DescribeSubnets DescribeVpcs"
+	switch call.Action {
+	case "CreateLoadBalancer":
+		if call.Service == ELBv2 {
+			return placement + " GetSecurityGroupsForVpc"
+		}
+		return placement
+	case "CreateTargetGroup":
+		return "DescribeInternetGateways DescribeVpcs"
+	case "RegisterTargets":
+		return "DescribeInstances DescribeInternetGateways DescribeSubnets DescribeVpcs"
+	case "SetIpAddressType", "SetSubnets", "AttachLoadBalancerToSubnets":
+		return "DescribeSubnets"
+	case "ApplySecurityGroupsToLoadBalancer":
+		return "DescribeAccountAttributes DescribeSecurityGroups"
+	case "RegisterInstancesWithLoadBalancer":
+		return "DescribeAccountAttributes DescribeClassicLinkInstances DescribeInstances DescribeVpcClassicLink"
+	case "DeregisterInstancesFromLoadBalancer", "DescribeInstanceHealth":
+		return "DescribeClassicLinkInstances DescribeInstances"
+	}
+	return ""
 }
 
 func (a *account) callerARN() string { return a.globalARN("iam", "user/awstest") }

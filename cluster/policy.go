@@ -86,7 +86,7 @@ func (w *policyWriter) write(ownerTag string) {
 		"iam:PassedToService", "ec2.amazonaws.com", "ec2.amazonaws.com.cn")
 	w.allow("ReadImageParameters", w.take("ssm:"), w.parameters(), "")
 	w.allow("UseVolumeKeys", w.take("kms:"), anything, "kms:ViaService", "ec2."+w.Region+".amazonaws.com")
-	w.allow("Read", w.take("ec2:Describe", "elasticloadbalancing:Describe"), anything, "")
+	w.allow("Read", w.take("ec2:Describe", "ec2:Get", "elasticloadbalancing:Describe"), anything, "")
 
 	creates := operations(matching(w.left, "ec2:Create", "ec2:Run", "ec2:Allocate", "ec2:Authorize"), "CreateTags", "CreateRoute")
 	w.allow("TagOnCreate", matching(w.left, "ec2:CreateTags"), anything, "ec2:CreateAction", creates...)

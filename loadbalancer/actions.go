@@ -20,11 +20,12 @@ func (component) Actions(spec Spec) []string {
 	}
 	for _, lb := range spec.LoadBalancers {
 		all = append(all, "ec2:DescribeSecurityGroups", "ec2:DescribeInstances")
-		// ELB makes these two calls for the caller when it creates a balancer.
-		all = append(all, "ec2:DescribeAccountAttributes", "ec2:DescribeInternetGateways")
+		// ELB makes these calls for the caller, and the EC2 calls of each type below.
+		all = append(all, "ec2:DescribeAccountAttributes", "ec2:DescribeInternetGateways", "ec2:DescribeVpcs")
 		elb("CreateLoadBalancer", "ModifyLoadBalancerAttributes", "AddTags", "RemoveTags")
 		encrypted := slices.ContainsFunc(lb.Listeners, func(l Listener) bool { return len(l.Certificates) > 0 })
 		if lb.Type == Classic {
+			all = append(all, "ec2:DescribeClassicLinkInstances", "ec2:DescribeVpcClassicLink")
 			elb("ConfigureHealthCheck", "AttachLoadBalancerToSubnets", "DetachLoadBalancerFromSubnets", "ApplySecurityGroupsToLoadBalancer",
 				"CreateLoadBalancerListeners", "DeleteLoadBalancerListeners",
 				"DescribeInstanceHealth", "RegisterInstancesWithLoadBalancer", "DeregisterInstancesFromLoadBalancer")
@@ -33,6 +34,7 @@ func (component) Actions(spec Spec) []string {
 			}
 			continue
 		}
+		all = append(all, "ec2:GetSecurityGroupsForVpc")
 		elb("SetSubnets", "SetSecurityGroups", "SetIpAddressType", "CreateTargetGroup", "ModifyTargetGroup", "ModifyTargetGroupAttributes",
 			"CreateListener", "ModifyListener", "DeleteListener", "DescribeTargetHealth", "RegisterTargets", "DeregisterTargets")
 		if encrypted {
