@@ -18,6 +18,7 @@ type endpoint struct {
 	service, policy     string
 	addressType         types.IpAddressType
 	privateDNS          bool
+	inboundOnly         bool // private DNS answers only a resolver's inbound endpoint
 	routeTables, groups []string
 	sites               sites
 }
@@ -58,7 +59,7 @@ func (a *account) addEndpoint(in *ec2.CreateVpcEndpointInput) (*endpoint, error)
 	}
 	change := &ec2.ModifyVpcEndpointInput{
 		AddRouteTableIds: in.RouteTableIds, AddSubnetIds: in.SubnetIds, AddSecurityGroupIds: in.SecurityGroupIds,
-		PolicyDocument: in.PolicyDocument, PrivateDnsEnabled: in.PrivateDnsEnabled, IpAddressType: in.IpAddressType,
+		PolicyDocument: in.PolicyDocument, PrivateDnsEnabled: in.PrivateDnsEnabled, DnsOptions: in.DnsOptions, IpAddressType: in.IpAddressType,
 	}
 	switch e.kind {
 	case types.VpcEndpointTypeGateway:
@@ -66,7 +67,7 @@ func (a *account) addEndpoint(in *ec2.CreateVpcEndpointInput) (*endpoint, error)
 			return nil, refuse("InvalidParameter", "Endpoint type (Gateway) does not match available service types ([Interface]).")
 		}
 	case types.VpcEndpointTypeInterface:
-		e.state, e.privateDNS = "pending", true
+		e.state, e.privateDNS, e.inboundOnly = "pending", true, e.ofS3()
 		a.endpoints.advance(e.id, a.timings.EndpointCreate, "available")
 		if len(in.SecurityGroupIds) == 0 {
 			e.groups = []string{v.defaultGroup}
@@ -132,7 +133,25 @@ func (a *account) removeEndpointRoute(e *endpoint, tableID string) {
 	e.routeTables = minus(e.routeTables, tableID)
 }
 
+func (e *endpoint) ofS3() bool { return strings.HasSuffix(e.service, ".s3") }
+
+func (a *account) changeInboundOnly(e *endpoint, wanted *bool) error {
+	if wanted != nil && !e.ofS3() {
+		return refuse("InvalidParameter", "PrivateDnsOnlyForInboundResolverEndpoint is not supported for the service %s", e.service)
+	}
+	e.inboundOnly = valOr(wanted, e.inboundOnly)
+	if e.privateDNS && e.inboundOnly && a.endpoints.first(func(o *endpoint) bool {
+		return o.vpc == e.vpc && o.ofS3() && o.kind == types.VpcEndpointTypeGateway
+	}) == nil {
+		return refuse("InvalidParameter", "To set PrivateDnsOnlyForInboundResolverEndpoint to true, the VPC %s must have a Gateway endpoint for the service.", e.vpc)
+	}
+	return nil
+}
+
 func (a *account) changeInterfaceEndpoint(e *endpoint, in *ec2.ModifyVpcEndpointInput) error {
+	if err := a.changeInboundOnly(e, val(in.DnsOptions).PrivateDnsOnlyForInboundResolverEndpoint); err != nil {
+		return err
+	}
 	if e.privateDNS {
 		if v := a.vpcs.Get(e.vpc); !v.dnsSupport || !v.dnsHostnames {
 			return refuse("InvalidParameter", "Enabling private DNS requires both enableDnsSupport and enableDnsHostnames VPC attributes set to true for %s", v.id)

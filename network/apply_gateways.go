@@ -89,6 +89,7 @@ func createEndpoint(t token, vpc plan.Reference, want endpointWanted, all map[st
 		}
 		if want.endpointType == InterfaceEndpoint {
 			in.VpcEndpointType, in.PrivateDnsEnabled = types.VpcEndpointTypeInterface, &want.privateDNS
+			in.DnsOptions = want.dnsOptions()
 		}
 		state, err := t.send(run, *in.VpcId, func(clientToken *string) (id, state string, err error) {
 			in.ClientToken = clientToken
@@ -103,14 +104,27 @@ func createEndpoint(t token, vpc plan.Reference, want endpointWanted, all map[st
 	}
 }
 
-func modifyEndpoint(id string, edit endpointEdit) engine.Action {
+// dnsOptions makes S3's private DNS serve the VPC. By default it serves only a
+// resolver's inbound endpoint, and is refused where there is no gateway endpoint.
+func (w endpointWanted) dnsOptions() *types.DnsOptionsSpecification {
+	if !w.privateDNS || !strings.HasSuffix(w.service, ".s3") {
+		return nil
+	}
+	return &types.DnsOptionsSpecification{PrivateDnsOnlyForInboundResolverEndpoint: aws.Bool(false)}
+}
+
+func modifyEndpoint(id string, want endpointWanted, edit endpointEdit) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
-		_, err := run.EC2.ModifyVpcEndpoint(ctx, &ec2.ModifyVpcEndpointInput{
+		in := &ec2.ModifyVpcEndpointInput{
 			VpcEndpointId: &id, PrivateDnsEnabled: edit.privateDNS,
 			AddRouteTableIds: sortedIDs(run, edit.tables.add), RemoveRouteTableIds: edit.tables.remove,
 			AddSubnetIds: sortedIDs(run, edit.subnets.add), RemoveSubnetIds: edit.subnets.remove,
 			AddSecurityGroupIds: sortedIDs(run, edit.groups.add), RemoveSecurityGroupIds: edit.groups.remove,
-		})
+		}
+		if edit.privateDNS != nil {
+			in.DnsOptions = want.dnsOptions()
+		}
+		_, err := run.EC2.ModifyVpcEndpoint(ctx, in)
 		return unlessLag(run, err, "RouteAlreadyExists", "DuplicateSubnetsInSameZone", "InvalidParameter", "InvalidParameterValue")
 	}
 }

@@ -131,7 +131,7 @@ func (df *differ) updateEndpoint(field string, want endpointWanted, found Observ
 		df.Add(engine.Step{
 			Change: update(ref, fields...), Needs: want.needs(),
 			Frees: slices.Concat(edit.tables.remove, edit.subnets.remove, edit.groups.remove),
-			Do:    modifyEndpoint(found.ID, edit),
+			Do:    modifyEndpoint(found.ID, want, edit),
 		})
 	}
 }

@@ -244,3 +244,18 @@ func TestRepairsWhatIsChangedByHand(t *testing.T) {
 		assert.Equal(t, out.NATGateways["us-east-1a"].PublicIP, repaired.NATGateways["us-east-1a"].PublicIP)
 	})
 }
+
+func TestS3InterfaceEndpointGetsPrivateDNSWithoutAGatewayEndpoint(t *testing.T) {
+	for name, stages := range map[string][]bool{"from the start": {true, false}, "later": {false, true}} {
+		t.Run(name, func(t *testing.T) {
+			inAccount(t, func(t *testing.T, a *account) {
+				spec := zones(1)
+				for _, privateDNS := range stages {
+					spec.Endpoints = []network.Endpoint{{Service: "s3", Type: network.InterfaceEndpoint, PrivateDNS: privateDNS}}
+					a.settle(spec)
+					assert.Equal(t, &privateDNS, must(a.console.DescribeVpcEndpoints(a.ctx, nil)).VpcEndpoints[0].PrivateDnsEnabled)
+				}
+			})
+		})
+	}
+}
