@@ -67,7 +67,9 @@ func kindOf(code string) Kind {
 	case "operationnotpermitted", "dependencyviolation", "resourceinuse":
 		return Blocked
 	case "invalidipaddress.inuse", "invalidsubnet.conflict", "cidrconflict", "duplicateloadbalancername",
-		"duplicatetargetgroupname", "invalidgroup.duplicate", "targetgroupassociationlimit":
+		"duplicatetargetgroupname", "invalidgroup.duplicate", "targetgroupassociationlimit",
+		// A route's target gives these until someone attaches it to the VPC.
+		"invalidtransitgatewayid.notfound", "invalidvpngatewayid.notfound", "invalidvpcpeeringconnectionid.notfound":
 		return Conflict
 	case "invalidparameter", "invalidparametervalue", "invalidparametercombination", "missingparameter",
 		"validationerror", "validationexception", "unsupported", "unsupportedoperation", "unsupportedprotocol",
@@ -76,8 +78,7 @@ func kindOf(code string) Kind {
 		"duplicatesubnetsinsamezone", "notavailableinzone", "invalidgroup.reserved", "incompatibleprotocols",
 		"invalidamiid.notfound", "invalidamiid.unavailable", "invalidkeypair.notfound", "parameternotfound",
 		"invalidplacementgroup.unknown", "invalidcapacityreservationid.notfound", "certificatenotfound",
-		"sslpolicynotfound", "invalidprefixlistid.notfound", "invalidtransitgatewayid.notfound",
-		"invalidvpngatewayid.notfound", "invalidvpcpeeringconnectionid.notfound":
+		"sslpolicynotfound", "invalidprefixlistid.notfound", "availabilityzonenotsupported", "invalidloadbalanceraction":
 		return Invalid
 	}
 	switch {

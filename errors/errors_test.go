@@ -26,8 +26,8 @@ func TestClassifyGivesEachCodeItsKind(t *testing.T) {
 		awserrors.Quota:     {"VpcLimitExceeded", "VcpuLimitExceeded", "TooManyLoadBalancers", "InsufficientFreeAddressesInSubnet"},
 		awserrors.Capacity:  {"InsufficientInstanceCapacity", "InsufficientHostCapacity", "SpotMaxPriceTooLow"},
 		awserrors.Blocked:   {"DependencyViolation", "OperationNotPermitted", "ResourceInUse"},
-		awserrors.Conflict:  {"InvalidSubnet.Conflict", "InvalidGroup.Duplicate", "DuplicateLoadBalancerName"},
-		awserrors.Invalid:   {"InvalidParameterValue", "InvalidAMIID.Malformed", "InvalidPrefixListID.NotFound", "InvalidPrefixListId.NotFound"},
+		awserrors.Conflict:  {"InvalidSubnet.Conflict", "InvalidGroup.Duplicate", "DuplicateLoadBalancerName", "InvalidTransitGatewayID.NotFound"},
+		awserrors.Invalid:   {"InvalidParameterValue", "InvalidAMIID.Malformed", "InvalidPrefixListID.NotFound", "InvalidPrefixListId.NotFound", "AvailabilityZoneNotSupported"},
 		"":                  {"InternalError", "InvalidVpcID.NotFound", "InvalidGroup.NotFound", "ConcurrentTagAccess", "NewCode"},
 	} {
 		for _, code := range codes {

@@ -2,11 +2,14 @@ package network
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/tags"
@@ -83,6 +86,9 @@ func routeInput(tableID, destination, target string) *ec2.CreateRouteInput {
 func createRoute(table plan.Reference, destination string, target plan.Reference) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		_, err := run.EC2.CreateRoute(ctx, routeInput(run.ID(table), destination, run.ID(target)))
+		if unattached(target, err) {
+			return mustAttach(target, err)
+		}
 		if target.Name != "" { // The owner's gateway may have been attached only just now.
 			err = unlessLag(run, err, "InvalidParameterValue")
 		}
@@ -99,7 +105,28 @@ func replaceRoute(table plan.Reference, destination string, target plan.Referenc
 			GatewayId: in.GatewayId, NatGatewayId: in.NatGatewayId, EgressOnlyInternetGatewayId: in.EgressOnlyInternetGatewayId,
 			TransitGatewayId: in.TransitGatewayId, VpcPeeringConnectionId: in.VpcPeeringConnectionId,
 		})
+		if unattached(target, err) {
+			return mustAttach(target, err)
+		}
 		return unlessLag(run, err, "InvalidParameterValue")
+	}
+}
+
+// unattached reports whether EC2 refuses an extra route's target. It says that
+// one which is not attached to the VPC does not exist, or is of another network.
+func unattached(target plan.Reference, err error) bool {
+	if err == nil || target.Kind != "" {
+		return false
+	}
+	return strings.Contains(err.Error(), "different networks") || awsapi.HasCode(err, "InvalidTransitGatewayID.NotFound",
+		"InvalidVpcPeeringConnectionID.NotFound", "InvalidVpnGatewayID.NotFound", "InvalidGatewayID.NotFound")
+}
+
+// mustAttach is not permanent, since nobody can attach anything to a VPC before it is created.
+func mustAttach(target plan.Reference, err error) error {
+	return &awserrors.Error{
+		Kind: awserrors.Conflict, Code: awsapi.Code(err),
+		Err: fmt.Errorf("%s must exist and be attached to the VPC: %w", target.ID, awserrors.Classify(err)),
 	}
 }
 

@@ -206,3 +206,30 @@ func TestDeleteNamesWhatBlocksItAndRemovesTheRest(t *testing.T) {
 		assert.Empty(t, a.Resources(awstest.KindNATGateway, awstest.KindAddress, awstest.KindInternetGateway))
 	})
 }
+
+// EC2 says that a gateway does not exist until someone has attached it to the VPC.
+func TestRouteToAnUnattachedGatewayWaitsForAPerson(t *testing.T) {
+	refusals := map[string]awstest.Effect{
+		"tgw-0a1": {Code: "InvalidTransitGatewayID.NotFound"},
+		"pcx-0a1": {Code: "InvalidVpcPeeringConnectionID.NotFound"},
+		"vgw-0a1": {Code: "InvalidGatewayID.NotFound"},
+		"vgw-0a2": {Code: "InvalidParameterValue", Message: "route table rtb-1 and network gateway vgw-0a2 belong to different networks"},
+	}
+	for target, refusal := range refusals {
+		for _, action := range []string{"CreateRoute", "ReplaceRoute"} {
+			inAccount(t, func(t *testing.T, a *account) {
+				spec := zones(1)
+				if action == "ReplaceRoute" {
+					spec.Private.Routes = []network.Route{{Destination: "172.16.0.0/12", Target: a.AddTransitGateway()}}
+				}
+				a.settle(spec)
+				a.Inject(awstest.Fault{Action: action, Count: awstest.Always, Effect: refusal})
+				spec.Private.Routes = []network.Route{{Destination: "172.16.0.0/12", Target: target}}
+				result, err := a.pass(spec)()
+				require.ErrorIs(t, err, awserrors.Conflict, target)
+				require.ErrorContains(t, err, target+" must exist and be attached to the VPC")
+				assert.Positive(t, result.RequeueAfter)
+			})
+		}
+	}
+}
