@@ -241,3 +241,17 @@ func TestStoppedOrLostMachineHoldsUpNothingElse(t *testing.T) {
 		assert.Equal(t, []string{"create instance worker-0"}, passtest.Summary(result.Changes))
 	})
 }
+
+func TestALaunchThatAWSRefusesNamesTheClustersField(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		preset := reference(1)
+		preset.Workers.Template.InstanceProfile = "missing"
+		_, err := cluster.UntilReady(a.ctx, func(ctx context.Context) (plan.Result, error) {
+			return a.service.Reconcile(ctx, a.scope, preset.Spec())
+		}, cluster.RepeatOptions{})
+
+		failures := awserrors.Split(err)
+		require.Len(t, failures, 1)
+		assert.Equal(t, "machines[4].instanceProfile", failures[0].Field)
+	})
+}

@@ -112,10 +112,14 @@ func (d *Draft) Failed(kind, name string) bool { return d.failed[recordKey{kind,
 // Refuse reports a fault that stops the whole pass before any write or save.
 func (d *Draft) Refuse(err error) { d.refusals = append(d.refusals, err) }
 
-// Within runs the decision for a nested spec, and has respell correct the paths in its faults.
+// Within runs the decision for a nested spec, and has respell correct the
+// paths in its faults, and in those that its steps will meet.
 func (d *Draft) Within(respell func(error) error, decide func()) {
-	failures, refusals := len(d.failures), len(d.refusals)
+	failures, refusals, steps := len(d.failures), len(d.refusals), len(d.steps)
 	decide()
+	for i := steps; i < len(d.steps); i++ {
+		d.steps[i].respell = respell
+	}
 	for _, added := range [][]error{d.failures[failures:], d.refusals[refusals:]} {
 		for i, err := range added {
 			added[i] = respell(err)

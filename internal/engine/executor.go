@@ -145,7 +145,9 @@ func (e *executor) judge(run *Run, err error) outcome {
 	case awsapi.NotFound(err) && awserrors.Split(err)[0].Kind == "" && e.mayLag():
 		result.wait = "AWS does not know a new ID yet (" + awsapi.Code(err) + ")"
 	default:
-		result.err = about(step.Kind, step.Name, err)
+		if result.err = about(step.Kind, step.Name, err); step.respell != nil {
+			result.err = step.respell(result.err)
+		}
 	}
 	return result
 }

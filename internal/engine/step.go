@@ -26,6 +26,8 @@ type Step struct {
 	Do     Action
 
 	removes bool
+	// respell corrects the paths in the failures of a nested spec's step.
+	respell func(error) error
 }
 
 // Action makes a change. It returns nil, a failure, or [Wait].
