@@ -5,7 +5,7 @@
 //
 // To try it with no AWS account:
 //
-//	infractl apply -f samples/kubernetes.yaml --simulate --yes
+//	infractl apply -f samples/cluster-api.yaml --simulate --yes
 //
 // The manual is docs/infractl.md.
 package main

@@ -21,7 +21,6 @@ func (a *app) policy(ctx context.Context) error {
 	}
 	policy, err := cluster.IAMPolicy(a.in.Owner, a.in.Spec, opts)
 	if err != nil {
-		a.in = nil // The spec is valid, so the fields at fault are the options'.
 		return err
 	}
 	a.out.JSON(policy)

@@ -74,6 +74,9 @@ func (a *app) newSession(cfg aws.Config) *session {
 
 // connectSimulated starts with an empty account, or with the cluster built for a command that needs one.
 func (a *app) connectSimulated(ctx context.Context) (*session, error) {
+	if id := a.in.Spec.Network.VPC.ID; id != "" {
+		return nil, fmt.Errorf("--simulate starts from an empty account, which cannot have the VPC %s", id)
+	}
 	if a.state != "" {
 		a.log.Warning("--state is left alone with --simulate, as made-up IDs would spoil it")
 	}

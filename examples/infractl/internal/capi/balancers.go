@@ -29,8 +29,9 @@ func (c *converter) balancers() {
 		c.Spec.SecurityGroups[i].Ingress = nil // Each balancer adds its own.
 	}
 	for i, v := range c.balancerSpecs() {
-		lb := c.balancer(index("loadBalancers", i), v)
-		c.admit(lb, v)
+		path := index("loadBalancers", i)
+		lb := c.balancer(path, v)
+		c.admit(lb, path, v)
 		c.Spec.LoadBalancers = append(c.Spec.LoadBalancers, lb)
 	}
 }
@@ -98,11 +99,12 @@ func (c *converter) tune(listener *loadbalancer.Listener, path string, v, checkP
 }
 
 // admit adds the rules that let clients reach a balancer, and the balancer its targets.
-func (c *converter) admit(lb loadbalancer.LoadBalancer, v *document.Value) {
+func (c *converter) admit(lb loadbalancer.LoadBalancer, path string, v *document.Value) {
 	custom, internal := v.Get("ingressRules"), lb.Scheme == loadbalancer.Internal
 	restricted := c.group(cluster.APIBalancer) >= 0 && len(custom.Items()) > 0
 	for i, listener := range lb.Listeners {
-		origin, rule := c.Locate(index(index("loadBalancers", len(c.Spec.LoadBalancers))+".listeners", i)+".port"), tcp("Kubernetes API", listener.Port, listener.Port)
+		origin := c.Locate(index(path+".listeners", i) + ".port")
+		rule := tcp("Kubernetes API", listener.Port, listener.Port)
 		if i > 0 {
 			rule.Description = "additional listener"
 			for _, port := range slices.Compact([]int32{listener.Port, cmp.Or(listener.HealthCheck.Port, listener.Port)}) {
@@ -125,7 +127,8 @@ func (c *converter) admit(lb loadbalancer.LoadBalancer, v *document.Value) {
 		}
 		c.addRule(cluster.APIBalancer, rule, origin)
 	}
-	if internal && !restricted && c.group(cluster.APIBalancer) >= 0 {
+	// Two balancers share their group, so each admits whomever the other does.
+	if internal && !restricted && c.group(cluster.APIBalancer) >= 0 && len(c.balancerSpecs()) == 1 {
 		c.keepClosed(custom, "the internal balancer admits only the VPC; Cluster API would let everyone in")
 	}
 	c.addRules(cluster.APIBalancer, custom)

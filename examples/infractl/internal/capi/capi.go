@@ -72,9 +72,6 @@ func Find(documents []*document.Value) (*Cluster, error) {
 	if c.core == nil {
 		c.Owner.Name = cmp.Or(c.aws.labelled(labelCluster).Text(), c.Owner.Name)
 	}
-	if err := c.Owner.Validate(); err != nil {
-		named.Get("metadata").Errorf("%w", err)
-	}
 	c.Region = c.aws.Get("spec", "region")
 	return c, nil
 }
@@ -146,7 +143,8 @@ func (c *converter) warnOfUnread() {
 		switch {
 		case !o.concernsAWS():
 		case o.used:
-			for _, v := range o.Get("spec").Unread() {
+			skipAll(o.Value, "apiVersion", "kind", "metadata", "status")
+			for _, v := range o.Unread() {
 				c.ignore(v, "this field is not acted on")
 			}
 		case o.kind == kindAWSMachineTemplate:

@@ -86,7 +86,7 @@ func (c *converter) pool(o *object) {
 		replicas.Errorf("%d is negative", count)
 	case count > MaxMachines-len(c.Spec.Machines):
 		replicas.Errorf("%d takes the cluster past the limit of %d machines", count, MaxMachines)
-	case count == 0:
+	case count == 0 && !replicas.Failed():
 		b.machine.Skip()
 	default:
 		names := make([]string, count)

@@ -5,9 +5,9 @@ package document
 // The limits on one file. They keep a mistaken or hostile file cheap to refuse.
 const (
 	// MaxBytes bounds a file, before and after its variables are filled in.
-	MaxBytes = 8 << 20
+	MaxBytes = 4 << 20
 	// MaxDepth bounds the nesting of lists and mappings.
 	MaxDepth = 100
-	// MaxAliased bounds the values that aliases stand for. Long text counts as several.
-	MaxAliased = 250_000
+	// MaxValues bounds the values, with aliases expanded. Long text counts as several.
+	MaxValues = 500_000
 )

@@ -11,15 +11,16 @@ import (
 )
 
 const (
-	nullTag  = "!!null"
-	mergeTag = "!!merge"
-	// bytesPerValue is how much text counts as one more value towards MaxAliased.
+	nullTag      = "!!null"
+	mergeTag     = "!!merge"
+	noBreakSpace = "\u00a0"
+	// bytesPerValue is how much text counts as one more value towards MaxValues.
 	bytesPerValue = 32
 )
 
 var (
-	errTooDeep    = fmt.Errorf("is nested deeper than the limit of %d levels", MaxDepth)
-	errTooAliased = fmt.Errorf("has aliases that expand past the limit of %d values", MaxAliased)
+	errTooDeep = fmt.Errorf("is nested deeper than the limit of %d levels", MaxDepth)
+	errTooMany = fmt.Errorf("has, with its aliases expanded, more than the limit of %d values", MaxValues)
 )
 
 // Parse returns the root of each document in a file that is not empty. If env
@@ -37,7 +38,7 @@ func Parse(file string, data []byte, env Env, report *Report) ([]*Value, error) 
 // builder turns one file's nodes into values, with aliases and merges expanded.
 type builder struct {
 	variables
-	aliased int
+	values int
 }
 
 func (b *builder) parse(file string, data []byte, report *Report) ([]*Value, error) {
@@ -55,7 +56,7 @@ func (b *builder) parse(file string, data []byte, report *Report) ([]*Value, err
 	var roots []*Value
 	for _, node := range nodes {
 		root := &Value{source: &source{file: file, number: len(roots) + 1, report: report}, line: node.Line}
-		if err := b.build(root, node, 0, false); err != nil {
+		if err := b.build(root, node, 0); err != nil {
 			return nil, fmt.Errorf("document %d: %w", root.source.number, err)
 		}
 		if root.shape != absent {
@@ -66,7 +67,7 @@ func (b *builder) parse(file string, data []byte, report *Report) ([]*Value, err
 }
 
 func parseNodes(text string) ([]*yaml.Node, error) {
-	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+	if looksLikeJSON(text) {
 		// What is not JSON may still be YAML in flow style.
 		if nodes, err := parseJSON(text); err == nil || errors.Is(err, errTooDeep) {
 			return nodes, err
@@ -81,32 +82,58 @@ func parseNodes(text string) ([]*yaml.Node, error) {
 		case err != nil && strings.Contains(err.Error(), "exceeded max depth"):
 			return nil, errTooDeep
 		case err != nil:
-			return nil, fmt.Errorf("is not valid YAML or JSON: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("is not valid YAML or JSON: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), hint(text))
 		}
 		nodes = append(nodes, node.Content...)
 	}
 }
 
-func (b *builder) build(v *Value, node *yaml.Node, depth int, aliased bool) error {
-	if aliased {
-		b.aliased += 1 + (len(node.Value)+len(v.key))/bytesPerValue
+// hint points at the first thing in text that editors and web pages put there and that is hard to see.
+func hint(text string) string {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		var cause string
+		switch content := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(line, "```"):
+			cause = "is a Markdown fence"
+		case strings.HasPrefix(content, "//"):
+			cause = "is a // comment, and comments start with #"
+		case strings.HasPrefix(content, "\t") && !looksLikeJSON(text):
+			cause = "is indented with a tab"
+		case strings.Contains(line, noBreakSpace):
+			cause = "has a no-break space"
+		default:
+			continue
+		}
+		return fmt.Sprintf(" (line %d %s)", number, cause)
 	}
+	return ""
+}
+
+func looksLikeJSON(text string) bool {
+	start := strings.TrimSpace(text)
+	return strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")
+}
+
+func (b *builder) build(v *Value, node *yaml.Node, depth int) error {
+	b.values += 1 + (len(node.Value)+len(v.key))/bytesPerValue
 	switch {
 	case depth > MaxDepth: // An alias inside its own anchor ends here too.
 		return errTooDeep
-	case b.aliased > MaxAliased:
-		return errTooAliased
+	case b.values > MaxValues, b.restored > MaxBytes:
+		return errTooMany
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
-		return b.build(v, node.Alias, depth, true)
+		return b.build(v, node.Alias, depth)
 	case yaml.MappingNode:
-		return b.buildMapping(v, node, depth, aliased)
+		return b.buildMapping(v, node, depth)
 	case yaml.SequenceNode:
 		v.shape = list
 		for i, item := range node.Content {
 			child := &Value{source: v.source, parent: v, index: i, line: item.Line}
-			if err := b.build(child, item, depth+1, aliased); err != nil {
+			if err := b.build(child, item, depth+1); err != nil {
 				return err
 			}
 			v.children = append(v.children, child)
@@ -124,7 +151,7 @@ func (b *builder) build(v *Value, node *yaml.Node, depth int, aliased bool) erro
 	return nil
 }
 
-func (b *builder) buildMapping(v *Value, node *yaml.Node, depth int, aliased bool) error {
+func (b *builder) buildMapping(v *Value, node *yaml.Node, depth int) error {
 	v.shape, v.fields = mapping, make(map[string]*Value, len(node.Content)/2)
 	var merged []*Value
 	for pair := range slices.Chunk(node.Content, 2) {
@@ -132,15 +159,16 @@ func (b *builder) buildMapping(v *Value, node *yaml.Node, depth int, aliased boo
 		child := &Value{source: v.source, parent: v, line: key.Line}
 		if key.Kind == yaml.AliasNode {
 			key = key.Alias
-			b.aliased += len(key.Value) / bytesPerValue
 		}
 		child.key, child.faults = b.restore(key.Value)
-		if err := b.build(child, pair[1], depth+1, aliased); err != nil {
+		if err := b.build(child, pair[1], depth+1); err != nil {
 			return err
 		}
 		switch first := v.fields[child.key]; {
 		case key.Kind != yaml.ScalarNode:
 			v.faults = append(v.faults, errors.New("has a key that is not text; is a {{ template }} left in it?"))
+		case strings.HasPrefix(child.key, noBreakSpace):
+			v.faults = append(v.faults, fmt.Errorf("line %d is indented with a no-break space", child.line))
 		case key.Tag == mergeTag && child.shape == list:
 			merged = append(merged, child.children...)
 		case key.Tag == mergeTag:

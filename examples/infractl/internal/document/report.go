@@ -18,7 +18,11 @@ func (r *Report) Add(fault error) {
 	if r.seen == nil {
 		r.seen = map[string]bool{}
 	}
-	if text := fault.Error(); !r.seen[text] {
+	text := fault.Error()
+	if unset := unsetError(""); errors.As(fault, &unset) { // Its first use is enough.
+		text = unset.Error()
+	}
+	if !r.seen[text] {
 		r.seen[text], r.faults = true, append(r.faults, fault)
 	}
 }

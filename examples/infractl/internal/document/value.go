@@ -44,8 +44,8 @@ func (v *Value) Present() bool { return v.shape != absent }
 // IsList reports whether the value is a list.
 func (v *Value) IsList() bool { return v.shape == list }
 
-// IsMapping reports whether the value is a mapping.
-func (v *Value) IsMapping() bool { return v.shape == mapping }
+// Failed reports whether a fault has been reported in the value.
+func (v *Value) Failed() bool { return v.failed }
 
 // Has reports whether a mapping has the key, even with no value.
 func (v *Value) Has(key string) bool { return v.fields[key] != nil }
@@ -69,6 +69,9 @@ func (v *Value) is(want shape) bool {
 	}
 	v.faults = nil
 	if v.shape != want && v.shape != absent {
+		if strings.Contains(v.text, ":"+noBreakSpace) {
+			v.Errorf("has a no-break space after a colon")
+		}
 		v.Errorf("must be %s, not %s", want, v.shape)
 	}
 	return v.shape == want && !v.failed
@@ -103,11 +106,10 @@ func (v *Value) Fields() []*Value {
 	return v.children
 }
 
-// Text returns a scalar as it was written, so 1.30 and 007 keep their zeros.
+// Text returns a scalar as it was written, so 1.30 and 007 keep their zeros. A
+// variable that is not set stays in it, so that names still match.
 func (v *Value) Text() string {
-	if !v.is(scalar) {
-		return ""
-	}
+	v.is(scalar)
 	return v.text
 }
 

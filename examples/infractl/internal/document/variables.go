@@ -15,6 +15,14 @@ type Env func(name string) (value string, set bool)
 // two private-use characters, which are legal wherever text is.
 const markOpen, markClose = "\ue000", "\ue001"
 
+// maxDefaults bounds the nesting of ${A:=${B:=...}}.
+const maxDefaults = 10
+
+// unsetError is the name of a variable that has no value.
+type unsetError string
+
+func (name unsetError) Error() string { return "the variable " + string(name) + " is not set" }
+
 var (
 	mark      = regexp.MustCompile(markOpen + `\d+` + markClose)
 	reference = regexp.MustCompile(`^\s*([A-Za-z_]\w*)\s*(?:(:?[=-])(.*))?$`)
@@ -30,12 +38,13 @@ type deferred struct {
 type variables struct {
 	env      Env
 	deferred []deferred
-	size     int
+	// size is that of the deferred texts, and restored that of all their uses.
+	size, restored int
 }
 
 func (vs *variables) fill(text string, depth int) (string, error) {
-	if depth > MaxDepth {
-		return "", fmt.Errorf("nests variables deeper than the limit of %d", MaxDepth)
+	if depth > maxDefaults {
+		return "", fmt.Errorf("nests variables deeper than the limit of %d", maxDefaults)
 	}
 	var out strings.Builder
 	for text != "" {
@@ -93,7 +102,7 @@ func (vs *variables) valueOf(expression string, depth int) (string, error) {
 	case value == "" && hasDefault:
 		return vs.fill(parts[3], depth+1)
 	case !set:
-		return vs.postpone(deferred{text: "${" + name + "}", fault: fmt.Errorf("the variable %s is not set", name)}), nil
+		return vs.postpone(deferred{text: "${" + name + "}", fault: unsetError(name)}), nil
 	case strings.ContainsAny(value, "\r\n"+markOpen):
 		return vs.postpone(deferred{text: value}), nil
 	default:
@@ -113,12 +122,13 @@ func (vs *variables) restore(text string) (_ string, faults []error) {
 	}
 	text = mark.ReplaceAllStringFunc(text, func(found string) string {
 		i, err := strconv.Atoi(found[len(markOpen) : len(found)-len(markClose)])
-		if err != nil || i >= len(vs.deferred) {
+		if err != nil || i >= len(vs.deferred) || vs.restored > MaxBytes {
 			return found
 		}
 		if fault := vs.deferred[i].fault; fault != nil {
 			faults = append(faults, fault)
 		}
+		vs.restored += len(vs.deferred[i].text)
 		return vs.deferred[i].text
 	})
 	return text, faults

@@ -3,12 +3,14 @@
 package input
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/awsinfra/awsinfra/cluster"
 	awserrors "github.com/awsinfra/awsinfra/errors"
@@ -111,6 +113,9 @@ func parse(file File, env document.Env, report *document.Report) ([]*document.Va
 	if plainErr == nil && !slices.ContainsFunc(plain, isManifest) {
 		return plain, nil
 	}
+	if !bytes.ContainsRune(file.Data, '$') {
+		return plain, plainErr
+	}
 	filled, err := document.Parse(file.Name, file.Data, env, report)
 	if err == nil && !slices.ContainsFunc(filled, isManifest) {
 		return plain, plainErr
@@ -144,6 +149,12 @@ func fromDefinition(root *document.Value, opts Options) *Input {
 	}
 	for _, e := range awserrors.Split(in.Owner.Validate()) {
 		root.Get(strings.Split(e.Field, ".")...).Errorf("%w", e.Err)
+	}
+	for _, field := range root.Get("owner").Fields() {
+		// Such an owner would look like another, and share nothing with it.
+		if text := field.Peek(); text != strings.TrimSpace(text) || strings.ContainsFunc(text, unicode.IsControl) {
+			field.Errorf("%q has a control character, or a space at one end", text)
+		}
 	}
 	checkRegion(root.Get("region"))
 	return in

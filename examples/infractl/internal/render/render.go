@@ -35,7 +35,7 @@ type Printer struct {
 func NewPrinter(w io.Writer, colour bool) *Printer { return &Printer{w: w, colour: colour} }
 
 // Err returns the first failure to write. Printing goes on regardless, as a
-// closed pipe is no reason to leave a cluster half built.
+// full disk is no reason to leave a cluster half built.
 func (p *Printer) Err() error { return p.err }
 
 // Raw writes text as it is.

@@ -3,17 +3,20 @@ package simulate
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"github.com/awsinfra/awsinfra/ami"
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
+	"github.com/awsinfra/awsinfra/network"
 )
 
-// The accounts that publish the families which are found by a search.
+// The accounts that publish images which are found by a search.
 const (
+	amazonPublisher     = "137112412989"
 	clusterAPIPublisher = "819546954734"
 	flatcarPublisher    = "075585003325"
 )
@@ -21,12 +24,31 @@ const (
 // New returns a cloud with the zones, instance types, images, key pairs,
 // instance profiles and placement groups that a valid spec names.
 func New(region string, spec cluster.Spec) *awstest.Cloud {
-	cloud := awstest.New(awstest.WithRegion(region))
-	zones := slices.Clone(spec.Network.Zones)
-	for i := range spec.Network.ZoneCount {
+	account := awstest.DefaultAccount
+	var profiles []string
+	for _, m := range spec.Machines {
+		if parsed, err := arn.Parse(m.InstanceProfile); err == nil {
+			account, profiles = parsed.AccountID, append(profiles, strings.TrimPrefix(parsed.Resource, "instance-profile/"))
+		} else if m.InstanceProfile != "" {
+			profiles = append(profiles, m.InstanceProfile)
+		}
+	}
+	cloud := awstest.New(awstest.WithRegion(region), awstest.WithAccount(account))
+	for _, profile := range profiles {
+		cloud.AddInstanceProfile(profile, 0)
+	}
+	addZones(cloud, region, spec.Network)
+	addForLaunch(cloud, spec.Machines)
+	return cloud
+}
+
+// addZones adds the zones that a network needs beyond the four that every cloud has.
+func addZones(cloud *awstest.Cloud, region string, spec network.Spec) {
+	zones := slices.Clone(spec.Zones)
+	for i := range spec.ZoneCount {
 		zones = append(zones, region+string('a'+i))
 	}
-	for _, subnet := range spec.Network.Subnets {
+	for _, subnet := range spec.Subnets {
 		zones = append(zones, subnet.Zone)
 	}
 	for _, zone := range zones {
@@ -34,14 +56,13 @@ func New(region string, spec cluster.Spec) *awstest.Cloud {
 			cloud.AddZone(awstest.Zone{Name: zone, ID: "simulated-az" + letter})
 		}
 	}
+}
 
+func addForLaunch(cloud *awstest.Cloud, machines []cluster.Machine) {
 	stocked := map[string]bool{}
-	for _, m := range spec.Machines {
+	for _, m := range machines {
 		if m.KeyName != "" {
 			cloud.AddKeyPair(m.KeyName)
-		}
-		if m.InstanceProfile != "" {
-			cloud.AddInstanceProfile(path.Base(m.InstanceProfile), 0)
 		}
 		if m.Placement.Group != "" {
 			cloud.AddPlacementGroup(m.Placement.Group)
@@ -57,7 +78,6 @@ func New(region string, spec cluster.Spec) *awstest.Cloud {
 			}
 		}
 	}
-	return cloud
 }
 
 // architectureOf goes by the "g" that follows the generation in the names of Graviton types.
@@ -73,7 +93,11 @@ func architectureOf(instanceType string) string {
 // imageFor returns an image that a selector would choose, unless every cloud has one.
 func imageFor(s ami.Selector) (_ awstest.Image, needed bool) {
 	var owner string
-	if len(s.Owners) > 0 {
+	switch {
+	case len(s.Owners) == 0, slices.Contains(s.Owners, "self"):
+	case slices.Contains(s.Owners, "amazon"):
+		owner = amazonPublisher
+	default:
 		owner = s.Owners[0]
 	}
 	switch {
