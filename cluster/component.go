@@ -77,12 +77,16 @@ func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
 	if d.Within(inNetwork, func() { networks.Diff(d, p.network, o.Network) }); d.Refused() {
 		return
 	}
-	if p.place(d, spec, networks.Tiers(d, p.network, o.Network), o.Machines); d.Refused() {
+	tiers := networks.Tiers(d, p.network, o.Network)
+	if p.place(d, spec, tiers, o.Machines); d.Refused() {
 		return
 	}
 	d.Within(inGroups, func() { groups.Diff(d, p.groups, o.SecurityGroups) })
 	balancers.Diff(d, p.balancers, o.LoadBalancers)
 	d.Within(inMachines, func() { machines.Diff(d, p.machines, o.Machines) })
+	if p.network.Prune {
+		refuseStranding(d, spec, tiers, o)
+	}
 	for _, lb := range spec.LoadBalancers {
 		if join, leave := membership(d, spec, lb.Name, o.Machines); len(join)+len(leave) > 0 && !d.Refused() {
 			balancers.DiffTargets(d, p.balancers, o.LoadBalancers, lb.Name, join, leave)

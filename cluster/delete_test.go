@@ -205,3 +205,22 @@ func TestDefaultGroupsReferenceIsRevokedAsPlanned(t *testing.T) {
 		assert.Empty(t, a.Resources())
 	})
 }
+
+func TestPruneRefusesToStrandAListedMachine(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		k := reference(0)
+		a.settle(k.Spec())
+		before := a.Resources()
+
+		k.Network.ZoneCount = 2
+		spec := k.Spec()
+		spec.Prune = true
+		_, err := a.pass(spec)()
+		require.ErrorIs(t, err, awserrors.Invalid)
+		require.ErrorContains(t, err, "machines[3]: control-plane-2 is in the subnet private-3, which prune would delete")
+		assert.Equal(t, before, a.Resources())
+
+		spec.Machines = spec.Machines[:3]
+		assert.Len(t, a.settle(spec).Network.Subnets, 4)
+	})
+}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,6 +110,31 @@ func (pl placer) choose(m *Machine, candidates []plan.Reference, presentID strin
 	n := ordinal(m.Name)
 	candidates = slices.DeleteFunc(candidates, func(subnet plan.Reference) bool { return subnet.Zone != zones[n%len(zones)] })
 	return candidates[n/len(zones)%len(candidates)]
+}
+
+// refuseStranding refuses to prune the subnet of a machine that is listed. The
+// machine would lose its routes and its balancer, and then block the delete.
+func refuseStranding(d *engine.Draft, spec Spec, tiers map[network.Tier][]scope.Ref, o Observed) {
+	wanted := slices.Concat(slices.Collect(maps.Values(tiers))...)
+	pruned := map[string]string{} // The subnets' names, by ID.
+	for _, subnet := range o.Network.Subnets {
+		if subnet.Name != "" && !slices.Contains(wanted, scope.Ref{Name: subnet.Name}) {
+			pruned[subnet.ID] = subnet.Name
+		}
+	}
+	stranded := map[string]string{} // The subnets' names, by instance ID.
+	for i := range o.Machines.Instances {
+		if m := &o.Machines.Instances[i]; pruned[m.SubnetID] != "" && !m.State.Gone() {
+			stranded[m.ID] = pruned[m.SubnetID]
+		}
+	}
+	for i := range spec.Machines {
+		name := spec.Machines[i].Name
+		if subnet := stranded[d.Resolve(kind.Instance, scope.Ref{Name: name}).ID]; subnet != "" {
+			d.Refuse(check.Invalid(fmt.Sprintf("machines[%d]", i),
+				"%s is in the subnet %s, which prune would delete; keep that subnet, or drop the machine too", name, subnet))
+		}
+	}
 }
 
 // ordinal is the number that ends a name, or else a hash of it. It decides
