@@ -44,6 +44,7 @@ func ExampleIAMPolicy() {
 	// Read
 	// TagOnCreate
 	// TagBalancersOnCreate
+	// RemoveListeners
 	// ChangeOwned
 	// CreateAndConnect
 	// CreateServiceRoles

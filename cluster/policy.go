@@ -10,6 +10,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/leftovers"
+	"github.com/awsinfra/awsinfra/internal/naming"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -67,7 +68,7 @@ func IAMPolicy(owner scope.Owner, spec Spec, opts PolicyOptions) (Policy, error)
 		PolicyOptions: opts, spec: spec, policy: Policy{Version: "2012-10-17"},
 		left: distinct(slices.Concat(networks.Actions(p.network), groups.Actions(p.groups), balancers.Actions(p.balancers), machines.Actions(p.machines))),
 	}
-	w.write(tags.Identify(owner).Owner)
+	w.write(owner)
 	return w.policy, nil
 }
 
@@ -80,7 +81,7 @@ type policyWriter struct {
 	left []string
 }
 
-func (w *policyWriter) write(ownerTag string) {
+func (w *policyWriter) write(owner scope.Owner) {
 	anything := []string{"*"}
 	w.allow("PassRoles", w.take("iam:PassRole"), orElse(w.Roles, w.arn("iam", "", "role/*")),
 		"iam:PassedToService", "ec2.amazonaws.com", "ec2.amazonaws.com.cn")
@@ -98,11 +99,14 @@ func (w *policyWriter) write(ownerTag string) {
 	if w.spec.EmptyDefaultGroup { // That group has no tags, and no ID until its VPC exists.
 		w.allow("EmptyDefaultGroup", matching(w.left, "ec2:Revoke"), []string{w.arn("ec2", w.Region, "security-group/*")}, "")
 	}
+	// A listener that someone else added has no tags, but its ARN holds its balancer's name.
+	w.allow("RemoveListeners", w.take("elasticloadbalancing:DeleteListener"),
+		[]string{w.arn("elasticloadbalancing", w.Region, "listener/*/"+naming.Pattern(owner)+"/*/*")}, "")
 	w.allow("ChangeOwned", w.take(
 		"ec2:Delete", "ec2:Detach", "ec2:Disassociate", "ec2:Release", "ec2:Revoke", "ec2:Terminate", "ec2:CreateTags",
 		"elasticloadbalancing:Delete", "elasticloadbalancing:Deregister", "elasticloadbalancing:Detach",
 		"elasticloadbalancing:RemoveTags", "elasticloadbalancing:AddTags",
-	), anything, "aws:ResourceTag/"+tags.OwnerKey, ownerTag)
+	), anything, "aws:ResourceTag/"+tags.OwnerKey, tags.Identify(owner).Owner)
 	// These also name resources of the user's, or ones that do not exist yet.
 	w.allow("CreateAndConnect", w.take(""), anything, "")
 

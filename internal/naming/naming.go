@@ -57,6 +57,11 @@ func Matcher(owner scope.Owner) func(awsName string) bool {
 	}
 }
 
+// Pattern is [Matcher] as a pattern of an IAM policy.
+func Pattern(owner scope.Owner) string {
+	return "*-" + ownerHash(owner) + strings.Repeat("?", nameHashLength)
+}
+
 func ownerHash(owner scope.Owner) string {
 	return short(ownerHashLength, owner.Canonical().Namespace, owner.Name, owner.ID)
 }
