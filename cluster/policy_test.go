@@ -2,11 +2,13 @@ package cluster_test
 
 import (
 	"encoding/json"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -81,7 +83,7 @@ func TestPolicyLimitsWhatDestroysToTheOwner(t *testing.T) {
 	for _, s := range policy.Statement {
 		for _, action := range s.Action {
 			assert.NotContains(t, action, "*")
-			if destroys.MatchString(action) && !strings.HasSuffix(s.Sid, "OnCreate") {
+			if destroys.MatchString(action) && !strings.HasSuffix(s.Sid, "OnCreate") && s.Sid != "RemoveListeners" {
 				assert.Equal(t, map[string][]string{"aws:ResourceTag/awsinfra:owner": {"default/demo"}}, s.Condition["StringEquals"], action)
 			}
 		}
@@ -110,4 +112,42 @@ func TestPolicyNamesWhatTheSpecOptsInToInItsPartition(t *testing.T) {
 
 	_, err := cluster.IAMPolicy(owner, spec, cluster.PolicyOptions{})
 	require.EqualError(t, err, "region: is required")
+}
+
+func TestPolicyRemovesUntaggedListenersOfTheOwnersBalancersOnly(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		spec := reference(0).Spec()
+		a.someoneElses("demo-2", spec)
+		theirs := a.Resources(awstest.KindLoadBalancer)[0].ID
+		a.settle(spec)
+		s := statement(t, policyOf(spec, "us-east-1"), "RemoveListeners")
+		assert.Equal(t, []string{"elasticloadbalancing:DeleteListener"}, s.Action)
+		assert.Empty(t, s.Condition)
+		require.Len(t, s.Resource, 1)
+		require.Len(t, a.Resources(awstest.KindLoadBalancer), 2)
+		for _, lb := range a.Resources(awstest.KindLoadBalancer) {
+			out := must(elbv2.NewFromConfig(a.AdminConfig()).DescribeListeners(a.ctx, &elbv2.DescribeListenersInput{LoadBalancerArn: &lb.ID}))
+			listener := *out.Listeners[0].ListenerArn
+			assert.Equal(t, lb.ID != theirs, must(path.Match(s.Resource[0], listener)), listener)
+		}
+	})
+}
+
+// What is gone has no tags, so a policy that asks for the owner's denies a repeat of its delete.
+func TestDenialOfARepeatedDeleteIsNoFailure(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		a.settle(reference(0).Spec())
+		a.Inject(awstest.Fault{Action: "DeleteLoadBalancer", Effect: awstest.Effect{LoseReply: true}})
+		a.Inject(awstest.Fault{Action: "DeleteLoadBalancer", Skip: 1, Effect: awstest.Effect{Code: "AccessDenied"}})
+		_, err := a.deletePass(cluster.DeleteOptions{})()
+		require.NoError(t, err)
+		require.Len(t, a.calls("DeleteLoadBalancer"), 2)
+
+		allow := a.Inject(awstest.Fault{Action: "DeleteVpc", Count: awstest.Always, Effect: awstest.Effect{Code: "UnauthorizedOperation"}})
+		_, err = passtest.Run(t, a.deletePass(cluster.DeleteOptions{}))
+		require.ErrorIs(t, err, awserrors.Denied)
+		allow()
+		a.delete()
+		assert.Empty(t, a.Resources())
+	})
 }

@@ -76,6 +76,10 @@ func (e *executor) run(ctx context.Context, step *Step) outcome {
 	} else {
 		err = step.Do(sender.Attach(ctx), run)
 	}
+	// What is gone has no tags, so a policy that asks for the owner's denies a resent delete.
+	if step.Action == plan.Delete && sender.Unanswered() && errors.Is(awserrors.Classify(err), awserrors.Denied) {
+		err = Wait("was denied after an unanswered attempt, so it may be gone already")
+	}
 	result := e.judge(run, err)
 	if result.made {
 		logr.FromContextOrDiscard(ctx).Info("Changed AWS", "action", step.Action, "kind", step.Kind, "name", step.Name, "id", result.id)
