@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
@@ -84,6 +85,9 @@ func (df *differ) createEndpoint(name string, want endpointWanted, dead []Observ
 	if !due {
 		return
 	}
+	if len(dead) > 0 && dead[0].State == stateFailed && token.after == last {
+		df.Fail(kind.Endpoint, name, fmt.Errorf("%s failed, and is being replaced", last))
+	}
 	all := df.tagsFor(name)
 	change := creation(kind.Endpoint, name, all, plan.Field{Name: "service", To: want.service}, plan.Field{Name: "type", To: string(want.endpointType)})
 	change.After = []plan.Key{update(df.vpc).Key()} // Private DNS needs the VPC's attributes.
@@ -105,6 +109,11 @@ func (df *differ) updateEndpoint(field string, want endpointWanted, found Observ
 	}
 	if found.Type != "" && found.Type != want.endpointType {
 		df.immutable(field+".type", found.ObservedResource, "the type "+string(found.Type), string(want.endpointType))
+	}
+	if slices.Contains([]string{"rejected", "expired"}, found.State) { // Waiting for these would never end.
+		df.Fail(kind.Endpoint, found.Name, awserrors.Conflict.Errorf(
+			"%s is %s; have the owner of %s accept it, or delete it to ask again", found.ID, found.State, want.service))
+		return
 	}
 	if found.State != stateAvailable {
 		df.Hold(engine.Hold{

@@ -168,3 +168,18 @@ func TestDerivedLayoutIsPinned(t *testing.T) {
 		"private-4": "zd 10.0.128.0/19", "private-5": "ze 10.0.160.0/19", "private-6": "zf 10.0.192.0/19",
 	}, got)
 }
+
+func TestEndpointThatWillNotWorkIsReported(t *testing.T) {
+	for state, want := range map[string]string{
+		"rejected": "vpce-1 is rejected", "expired": "vpce-1 is expired", "failed": "vpce-1 failed, and is being replaced",
+	} {
+		spec, observed := zones(1), oneZone()
+		spec.Endpoints = []network.Endpoint{{Service: "sts"}}
+		observed.Endpoints = []network.ObservedEndpoint{{ObservedResource: ours("sts", "vpce-1"), State: state}}
+		got, err := network.Diff(spec, observed)
+		require.ErrorContains(t, err, want)
+		assert.False(t, awserrors.Permanent(err), state)
+		assert.Equal(t, state != "failed", awserrors.NeedsPerson(err), state)
+		assert.Empty(t, got.Waits, state)
+	}
+}
