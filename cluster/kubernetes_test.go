@@ -150,3 +150,7 @@ func TestPresetsSpecIsItsOwnAndSurvivesJSON(t *testing.T) {
 	assert.Equal(t, decoded, copied)
 	assert.Equal(t, decoded.Machines[1], machine)
 }
+
+func TestPresetWithoutANameIsInvalid(t *testing.T) {
+	require.ErrorContains(t, cluster.Kubernetes{}.Spec().Validate(), "lacks the Kubernetes cluster's name")
+}

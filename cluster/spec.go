@@ -89,6 +89,11 @@ func (s Spec) Validate() error {
 	if len(s.Machines) > 0 {
 		root.Add(inMachines(p.machines.Validate()))
 	}
+	for i, group := range s.SecurityGroups {
+		if _, ok := group.Tags[clusterTagPrefix]; ok { // The preset gives this for an empty Name.
+			root.Field("securityGroups").Index(i).Field("tags").Key(clusterTagPrefix).Errorf("lacks the Kubernetes cluster's name")
+		}
+	}
 	for i := range s.Machines {
 		for j, name := range s.Machines[i].LoadBalancers {
 			if !slices.ContainsFunc(s.LoadBalancers, func(lb loadbalancer.LoadBalancer) bool { return lb.Name == name }) {
