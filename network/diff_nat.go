@@ -78,10 +78,10 @@ func (df *differ) natHosts(clients []*place) []*place {
 	if len(public) == 0 || len(beside) > 0 && df.spec.NAT.Mode != NATSingle {
 		return beside
 	}
-	// One gateway serves all. It stays where it is.
+	// One gateway serves all. It stays where it, or its address, is.
 	i := slices.IndexFunc(public, func(host *place) bool {
 		_, recorded := df.Recorded(kind.NATGateway, host.zone)
-		return recorded || len(df.liveNATGateways(host.zone)) > 0
+		return recorded || len(df.liveNATGateways(host.zone))+len(named(df.observed.Addresses, host.zone)) > 0
 	})
 	return []*place{public[max(i, 0)]}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
 )
 
 // routesKey is the tag that holds a digest of the destinations that the spec
@@ -84,11 +85,31 @@ func (df *differ) updateRouteTable(p *place, found ObservedRouteTable, routes ma
 		df.Add(engine.Step{Change: change, Frees: []string{route.Target}, Do: deleteRoute(found.ID, route.Destination)})
 		deletes = append(deletes, change.Key())
 	}
+	all[routesKey] = string(tags.Digest(all[routesKey]).Union(df.unseenRoutes(p, found, routes)))
 	if edit := tags.Diff(all, found.Tags); !edit.Empty() {
 		change := update(p.table, edit.Fields...)
 		change.After = deletes
 		df.Add(engine.Step{Change: change, Do: engine.EditTags(edit, found.ID)})
 	}
+}
+
+// unseenRoutes returns the routes that the table's tag lists, that the spec has
+// dropped, and that the read does not show. They stay listed for a window, or
+// one that reads were only lagging would pass for someone else's ever after.
+func (df *differ) unseenRoutes(p *place, table ObservedRouteTable, routes map[string]plan.Reference) tags.Digest {
+	known := sortedKeys(routes)
+	for _, route := range table.Routes {
+		known = append(known, route.Destination)
+	}
+	unseen := tags.Digest(table.Tags[routesKey]).Without(known...)
+	record, _ := df.Recorded(kind.Route, p.name)
+	if unseen != "" && df.LookFor(
+		scope.Resource{Kind: kind.Route, Name: p.name, ID: table.ID, PendingSince: record.PendingSince}, plan.Delete, "reads do not show a dropped route",
+	) {
+		return unseen
+	}
+	df.Forget(kind.Route, p.name, record.ID)
+	return ""
 }
 
 func (df *differ) decideRoute(p *place, table ObservedRouteTable, destination string, target plan.Reference) {

@@ -233,3 +233,29 @@ func TestRouteToAnUnattachedGatewayWaitsForAPerson(t *testing.T) {
 		}
 	}
 }
+
+func TestRouteThatIsDroppedWhileReadsHideItIsStillDeleted(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		spec := zones(1)
+		table := a.settle(spec).Subnets["private-1"].RouteTableID
+		a.Inject(awstest.Fault{Action: "CreateRoute", Effect: awstest.Effect{Lag: awstest.Lag{For: 4 * time.Minute, Hidden: true}}})
+		spec.Private.Routes = []network.Route{{Destination: "172.16.0.0/12", Target: a.AddTransitGateway()}}
+		passtest.Ready(t, a.pass(spec))
+		require.Len(t, a.routes(table), 2)
+
+		a.restart()
+		a.settle(zones(1))
+		assert.Len(t, a.routes(table), 1)
+	})
+}
+
+func TestSingleGatewayComesBackOnItsAddress(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		spec := zones(2)
+		first := a.settle(spec).NATGateways["us-east-1a"]
+		must(a.console.DeleteNatGateway(a.ctx, &ec2.DeleteNatGatewayInput{NatGatewayId: &first.ID}))
+		a.restart()
+		spec.NAT.Mode = network.NATSingle
+		assert.Equal(t, first.PublicIP, a.settle(spec).NATGateways["us-east-1a"].PublicIP)
+	})
+}

@@ -24,7 +24,7 @@ type component struct{}
 func (component) Kinds() []string {
 	return []string{
 		kind.VPC, kind.VPCRange, kind.Subnet, kind.InternetGateway, kind.EgressOnlyGateway,
-		kind.ElasticIP, kind.NATGateway, kind.RouteTable, kind.Endpoint,
+		kind.ElasticIP, kind.NATGateway, kind.RouteTable, kind.Route, kind.Endpoint,
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
-	var o Observed
+	o := Observed{Basis: r.Basis}
 	var marked []ObservedSubnet
 	err := flight.All(
 		vpcs(r).readOwned(ctx, r, &o.VPCs),
@@ -78,7 +78,9 @@ func decideDelete(d *engine.Draft, o Observed, marked []ObservedSubnet) {
 	for _, vpc := range owned(o.VPCs) {
 		removeVPC(d, vpc, false)
 	}
-	if record, ok := d.Recorded(kind.VPCRange, ipv6RangeName); ok {
-		d.Forget(record.Kind, record.Name, record.ID) // It goes with the VPC.
+	for _, record := range o.Status.Resources {
+		if record.Kind == kind.VPCRange || record.Kind == kind.Route {
+			d.Forget(record.Kind, record.Name, record.ID) // It goes with its VPC or its table.
+		}
 	}
 }

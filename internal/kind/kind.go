@@ -2,7 +2,7 @@
 // and shown in plans, so they never change.
 package kind
 
-// Kinds that have an entry in a status.
+// Kinds that may have an entry in a status.
 const (
 	Account           = "account"
 	VPC               = "vpc"
@@ -13,8 +13,10 @@ const (
 	ElasticIP         = "elastic-ip"
 	NATGateway        = "nat-gateway"
 	RouteTable        = "route-table"
+	Route             = "route"
 	Endpoint          = "vpc-endpoint"
 	SecurityGroup     = "security-group"
+	Rule              = "security-group-rule"
 	LoadBalancer      = "load-balancer"
 	TargetGroup       = "target-group"
 	Instance          = "instance"
@@ -24,9 +26,7 @@ const (
 const (
 	SubnetRange       = "subnet-cidr"
 	GatewayAttachment = "gateway-attachment"
-	Route             = "route"
 	RouteAssociation  = "route-table-association"
-	Rule              = "security-group-rule"
 	Listener          = "listener"
 	Target            = "target"
 	Interface         = "network-interface"

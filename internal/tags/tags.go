@@ -131,17 +131,29 @@ func DigestOf(items ...string) Digest {
 		sum := naming.Sum(item)
 		hashes[i] = base64.RawURLEncoding.EncodeToString(sum[:4])[:hashLength]
 	}
-	slices.Sort(hashes)
-	return Digest(strings.Join(slices.Compact(hashes), ""))
+	return join(hashes)
 }
 
 // Has reports whether item is in the digest.
-func (d Digest) Has(item string) bool {
-	hash := DigestOf(item)
+func (d Digest) Has(item string) bool { return slices.Contains(d.hashes(), string(DigestOf(item))) }
+
+// Union returns the digest of the items of both.
+func (d Digest) Union(other Digest) Digest { return join(append(d.hashes(), other.hashes()...)) }
+
+// Without returns the digest of all but these items.
+func (d Digest) Without(items ...string) Digest {
+	dropped := DigestOf(items...).hashes()
+	return join(slices.DeleteFunc(d.hashes(), func(hash string) bool { return slices.Contains(dropped, hash) }))
+}
+
+func (d Digest) hashes() (hashes []string) {
 	for ; len(d) >= hashLength; d = d[hashLength:] {
-		if d[:hashLength] == hash {
-			return true
-		}
+		hashes = append(hashes, string(d[:hashLength]))
 	}
-	return false
+	return hashes
+}
+
+func join(hashes []string) Digest {
+	slices.Sort(hashes)
+	return Digest(strings.Join(slices.Compact(hashes), ""))
 }
