@@ -24,7 +24,7 @@ type marker = engine.Marker[component]
 // Option tunes a [Service].
 type Option func(*settings)
 
-type settings = engine.Settings
+type settings engine.Settings
 
 // WithWindow sets how long reads may lag a write. The default is five minutes.
 func WithWindow(window time.Duration) Option {

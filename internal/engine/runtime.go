@@ -19,8 +19,9 @@ const (
 	maxSharedReads    = 1024
 )
 
-// Settings are what the public packages' options set.
-type Settings struct {
+// Settings are what the public packages' options set. It is an alias so that
+// each can define a type of its own from it, and show none of this package's.
+type Settings = struct {
 	// Window is how long reads may lag a write. It is the default unless positive.
 	Window time.Duration
 	// Limiter paces calls. Nil means one of the Service's own.
@@ -43,13 +44,14 @@ type Runtime struct {
 }
 
 // New returns the runtime of a new Service.
-func New[Option ~func(*Settings)](cfg aws.Config, opts []Option) *Runtime {
-	settings := Settings{MaxReadAge: defaultMaxReadAge}
+func New[Option ~func(*S), S ~Settings](cfg aws.Config, opts []Option) *Runtime {
+	chosen := S{MaxReadAge: defaultMaxReadAge}
 	for _, opt := range opts {
 		if opt != nil {
-			opt(&settings)
+			opt(&chosen)
 		}
 	}
+	settings := Settings(chosen)
 	settings.Window = windowOrDefault(settings.Window)
 	if settings.Limiter == nil {
 		settings.Limiter = throttle.New()
