@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/awsinfra/awsinfra/ami"
 	"github.com/awsinfra/awsinfra/instance"
+	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
@@ -29,10 +31,7 @@ const (
 	CloudControllerGroup = "cloud-controller"
 )
 
-const (
-	clusterTagPrefix = "kubernetes.io/cluster/"
-	apiServerPort    = 6443
-)
+const apiServerPort = 6443
 
 // Kubernetes describes the AWS side of a Kubernetes cluster. It opens nothing
 // to the world but the API port of an internet-facing balancer.
@@ -88,7 +87,26 @@ type Pool struct {
 	Template instance.Instance
 }
 
-// Spec returns an ordinary spec, which shares no memory with k and may be edited.
+// Validate returns the faults in what only the preset has: its name and its
+// counts. [Spec.Validate] checks the rest, once the spec has been edited.
+func (k Kubernetes) Validate() error {
+	root := check.Root()
+	if strings.TrimSpace(k.Name) == "" {
+		root.Field("name").Errorf("is required")
+	}
+	k.ControlPlane.validate(root.Field("controlPlane"))
+	k.Workers.validate(root.Field("workers"))
+	return root.Err()
+}
+
+func (p Pool) validate(path check.Path) {
+	if p.Count < 0 {
+		path.Field("count").Errorf("is %d; it cannot be negative", p.Count)
+	}
+}
+
+// Spec returns an ordinary spec, which shares no memory with k and may be
+// edited. Without a Name the spec is invalid, as its tags name no cluster.
 func (k Kubernetes) Spec() Spec {
 	spec := Spec{
 		Network: k.network(), SecurityGroups: k.groups(),
@@ -123,7 +141,7 @@ func (k Kubernetes) ControlPlaneMachine(name string, template instance.Instance)
 }
 
 func (k Kubernetes) clusterTag(value string) map[string]string {
-	return map[string]string{clusterTagPrefix + k.Name: value}
+	return map[string]string{tags.ClusterPrefix + k.Name: value}
 }
 
 func (k Kubernetes) network() network.Spec {

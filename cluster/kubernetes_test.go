@@ -154,3 +154,12 @@ func TestPresetsSpecIsItsOwnAndSurvivesJSON(t *testing.T) {
 func TestPresetWithoutANameIsInvalid(t *testing.T) {
 	require.ErrorContains(t, cluster.Kubernetes{}.Spec().Validate(), "lacks the Kubernetes cluster's name")
 }
+
+func TestPresetNeedsANameAndCounts(t *testing.T) {
+	require.NoError(t, reference(0).Validate())
+
+	bad := reference(-1)
+	bad.Name, bad.ControlPlane.Count = " ", -2
+	assert.EqualError(t, bad.Validate(),
+		"name: is required\ncontrolPlane.count: is -2; it cannot be negative\nworkers.count: is -1; it cannot be negative")
+}

@@ -10,7 +10,6 @@ import (
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/instance"
 	"github.com/awsinfra/awsinfra/internal/check"
-	"github.com/awsinfra/awsinfra/internal/clone"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
@@ -52,18 +51,6 @@ type Machine struct {
 	LoadBalancers []string `json:"loadBalancers,omitempty"`
 }
 
-// DeepCopy returns a copy that shares no memory with the spec.
-func (s *Spec) DeepCopy() *Spec { return clone.Of(s) }
-
-// DeepCopyInto copies the spec into out, sharing no memory with it.
-func (s *Spec) DeepCopyInto(out *Spec) { *out = *s.DeepCopy() }
-
-// DeepCopy returns a copy that shares no memory with the machine.
-func (m *Machine) DeepCopy() *Machine { return clone.Of(m) }
-
-// DeepCopyInto copies the machine into out, sharing no memory with it.
-func (m *Machine) DeepCopyInto(out *Machine) { *out = *m.DeepCopy() }
-
 // Validate returns every fault that shows without asking AWS, each under its field's path.
 func (s Spec) Validate() error {
 	root := check.Root()
@@ -90,8 +77,8 @@ func (s Spec) Validate() error {
 		root.Add(inMachines(p.machines.Validate()))
 	}
 	for i, group := range s.SecurityGroups {
-		if _, ok := group.Tags[clusterTagPrefix]; ok { // The preset gives this for an empty Name.
-			root.Field("securityGroups").Index(i).Field("tags").Key(clusterTagPrefix).Errorf("lacks the Kubernetes cluster's name")
+		if _, ok := group.Tags[tags.ClusterPrefix]; ok { // The preset gives this for an empty Name.
+			root.Field("securityGroups").Index(i).Field("tags").Key(tags.ClusterPrefix).Errorf("lacks the Kubernetes cluster's name")
 		}
 	}
 	for i := range s.Machines {
@@ -149,7 +136,7 @@ func (s Spec) tagsOfGroups() map[string]string {
 	inherited := maps.Clone(s.Tags)
 	for _, group := range s.SecurityGroups {
 		for key := range group.Tags {
-			if strings.HasPrefix(key, clusterTagPrefix) {
+			if strings.HasPrefix(key, tags.ClusterPrefix) {
 				delete(inherited, key)
 			}
 		}

@@ -15,7 +15,7 @@ type Output struct {
 }
 
 // InstanceOutput describes a machine as it was last seen.
-type InstanceOutput struct {
+type InstanceOutput struct { //nolint:revive // Every output is named for its type in the spec.
 	ID string `json:"id"`
 	// State is empty for a pinned machine that no read has shown yet.
 	State State `json:"state,omitempty"`

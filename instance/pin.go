@@ -9,7 +9,7 @@ import (
 // machine, and reports whether it did. Store the spec then, and the machine
 // is not launched again even if the status is lost. An instance that was
 // launched with another UID is never pinned.
-func (in *Instance) Pin(status scope.Status) bool {
+func (in *Instance) Pin(status scope.Status) (changed bool) {
 	if in.LaunchedID != "" {
 		return false
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/awsinfra/awsinfra/ami"
-	"github.com/awsinfra/awsinfra/internal/clone"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -168,15 +167,3 @@ type CapacityReservation struct {
 	// Preference is "open" (AWS's default), "none" or "capacity-reservations-only".
 	Preference string `json:"preference,omitempty"`
 }
-
-// DeepCopy returns a copy that shares no memory with the spec.
-func (s *Spec) DeepCopy() *Spec { return clone.Of(s) }
-
-// DeepCopyInto copies the spec into out, sharing no memory with it.
-func (s *Spec) DeepCopyInto(out *Spec) { *out = *s.DeepCopy() }
-
-// DeepCopy returns a copy that shares no memory with the instance.
-func (in *Instance) DeepCopy() *Instance { return clone.Of(in) }
-
-// DeepCopyInto copies the instance into out, sharing no memory with it.
-func (in *Instance) DeepCopyInto(out *Instance) { *out = *in.DeepCopy() }

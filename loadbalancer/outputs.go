@@ -26,7 +26,7 @@ type Output struct {
 }
 
 // LoadBalancerOutput describes a balancer that has been created.
-type LoadBalancerOutput struct {
+type LoadBalancerOutput struct { //nolint:revive // Every output is named for its type in the spec.
 	Type Type `json:"type"`
 	// ARN is empty for a classic balancer, which goes by its AWSName.
 	ARN     string `json:"arn,omitempty"`

@@ -9,7 +9,7 @@ import (
 // and reports whether that changed it. Store the spec then, and the name is
 // kept even if the status is lost. An earlier pin stands unless ReplaceDNSName
 // gives it up.
-func (lb *LoadBalancer) Pin(status scope.Status) bool {
+func (lb *LoadBalancer) Pin(status scope.Status) (changed bool) {
 	if lb.PublishedDNSName != "" && !sameDNSName(lb.PublishedDNSName, lb.ReplaceDNSName) {
 		return false
 	}

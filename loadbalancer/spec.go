@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	"github.com/awsinfra/awsinfra/internal/clone"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -166,15 +165,3 @@ type HealthCheck struct {
 	// UnhealthyThreshold is how many failures in a row make a target unhealthy. The default is 3.
 	UnhealthyThreshold int32 `json:"unhealthyThreshold,omitempty"`
 }
-
-// DeepCopy returns a copy that shares no memory with the spec.
-func (s *Spec) DeepCopy() *Spec { return clone.Of(s) }
-
-// DeepCopyInto copies the spec into out, sharing no memory with it.
-func (s *Spec) DeepCopyInto(out *Spec) { *out = *s.DeepCopy() }
-
-// DeepCopy returns a copy that shares no memory with the balancer.
-func (lb *LoadBalancer) DeepCopy() *LoadBalancer { return clone.Of(lb) }
-
-// DeepCopyInto copies the balancer into out, sharing no memory with it.
-func (lb *LoadBalancer) DeepCopyInto(out *LoadBalancer) { *out = *lb.DeepCopy() }

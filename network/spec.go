@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awsinfra/awsinfra/internal/clone"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -164,12 +163,6 @@ type Discovery struct {
 	// and are removed by Delete or when the spec drops them.
 	Tags map[string]string `json:"tags,omitempty"`
 }
-
-// DeepCopy returns a copy that shares no memory with the spec.
-func (s *Spec) DeepCopy() *Spec { return clone.Of(s) }
-
-// DeepCopyInto copies the spec into out, sharing no memory with it.
-func (s *Spec) DeepCopyInto(out *Spec) { *out = *s.DeepCopy() }
 
 func (s Spec) ownsVPC() bool { return s.VPC.ID == "" }
 

@@ -45,7 +45,7 @@ func (s *Status) DeepCopyInto(out *Status) {
 	*out = *s
 	out.Resources = slices.Clone(s.Resources)
 	for i := range out.Resources {
-		out.Resources[i].Attributes = maps.Clone(out.Resources[i].Attributes)
+		out.Resources[i].DeepCopyInto(&out.Resources[i])
 	}
 }
 
@@ -56,5 +56,21 @@ func (s *Status) DeepCopy() *Status {
 	}
 	out := new(Status)
 	s.DeepCopyInto(out)
+	return out
+}
+
+// DeepCopyInto copies the entry into out, sharing no memory with it.
+func (r *Resource) DeepCopyInto(out *Resource) {
+	*out = *r
+	out.Attributes = maps.Clone(r.Attributes)
+}
+
+// DeepCopy returns a copy that shares no memory with the entry.
+func (r *Resource) DeepCopy() *Resource {
+	if r == nil {
+		return nil
+	}
+	out := new(Resource)
+	r.DeepCopyInto(out)
 	return out
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/awsinfra/awsinfra/internal/clone"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -96,24 +95,6 @@ type GroupRef struct {
 	// Account goes with the ID of a group in another account.
 	Account string `json:"account,omitempty"`
 }
-
-// DeepCopy returns a copy that shares no memory with the spec.
-func (s *Spec) DeepCopy() *Spec { return clone.Of(s) }
-
-// DeepCopyInto copies the spec into out, sharing no memory with it.
-func (s *Spec) DeepCopyInto(out *Spec) { *out = *clone.Of(s) }
-
-// DeepCopy returns a copy that shares no memory with the group.
-func (g *Group) DeepCopy() *Group { return clone.Of(g) }
-
-// DeepCopyInto copies the group into out, sharing no memory with it.
-func (g *Group) DeepCopyInto(out *Group) { *out = *clone.Of(g) }
-
-// DeepCopy returns a copy that shares no memory with the rule.
-func (r *Rule) DeepCopy() *Rule { return clone.Of(r) }
-
-// DeepCopyInto copies the rule into out, sharing no memory with it.
-func (r *Rule) DeepCopyInto(out *Rule) { *out = *clone.Of(r) }
 
 func (s Spec) vpc() scope.Ref { return cmp.Or(s.VPC, scope.Ref{Name: kind.VPCName}) }
 

@@ -13,6 +13,9 @@ import (
 // maxFromSpec leaves room, under AWS's limit of 50, for Name and the library's own tags.
 const maxFromSpec = 43
 
+// ClusterPrefix and a cluster's name make the key by which Kubernetes finds its resources.
+const ClusterPrefix = "kubernetes.io/cluster/"
+
 // Validate checks a spec's tags. Inherited tags count towards the limit only.
 func Validate(p check.Path, own map[string]string, inherited ...map[string]string) {
 	if len(own) == 0 {
