@@ -90,7 +90,7 @@ func terminate(id string) engine.Action {
 				"%s has termination protection, which only a person may lift (disableApiTermination): %w", id, awserrors.Classify(err))}
 		case err != nil:
 			return err
-		case len(out.TerminatingInstances) == 0 || orZero(out.TerminatingInstances[0].CurrentState).Name != types.InstanceStateNameTerminated:
+		case len(out.TerminatingInstances) == 0 || awsapi.OrZero(out.TerminatingInstances[0].CurrentState).Name != types.InstanceStateNameTerminated:
 			run.Settling("is shutting down")
 		}
 		return nil

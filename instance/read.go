@@ -85,46 +85,38 @@ func fleetOf(owner tags.Identity, reservations []types.Reservation) fleet {
 	return all
 }
 
-// orZero reads a member that a reply may lack.
-func orZero[T any](p *T) (value T) {
-	if p != nil {
-		return *p
-	}
-	return value
-}
-
 func machineOf(in *types.Instance) ObservedInstance {
 	all := tags.FromEC2(in.Tags)
-	placement, dns := orZero(in.Placement), orZero(in.PrivateDnsNameOptions)
-	reservation := orZero(in.CapacityReservationSpecification)
+	placement, dns := awsapi.OrZero(in.Placement), awsapi.OrZero(in.PrivateDnsNameOptions)
+	reservation := awsapi.OrZero(in.CapacityReservationSpecification)
 	m := ObservedInstance{
-		Name: all[tags.NameKey], UID: all[uidKey], ID: orZero(in.InstanceId), Tags: all,
-		State: State(orZero(in.State).Name), Token: orZero(in.ClientToken), Created: orZero(in.LaunchTime),
-		Type: string(in.InstanceType), ImageID: orZero(in.ImageId),
-		InstanceProfile: orZero(orZero(in.IamInstanceProfile).Arn), KeyName: orZero(in.KeyName),
-		Zone: orZero(placement.AvailabilityZone), VPCID: orZero(in.VpcId), SubnetID: orZero(in.SubnetId),
-		PrivateIP: orZero(in.PrivateIpAddress), PublicIP: orZero(in.PublicIpAddress),
-		PrivateDNSName: orZero(in.PrivateDnsName), PublicDNSName: orZero(in.PublicDnsName),
+		Name: all[tags.NameKey], UID: all[uidKey], ID: awsapi.OrZero(in.InstanceId), Tags: all,
+		State: State(awsapi.OrZero(in.State).Name), Token: awsapi.OrZero(in.ClientToken), Created: awsapi.OrZero(in.LaunchTime),
+		Type: string(in.InstanceType), ImageID: awsapi.OrZero(in.ImageId),
+		InstanceProfile: awsapi.OrZero(awsapi.OrZero(in.IamInstanceProfile).Arn), KeyName: awsapi.OrZero(in.KeyName),
+		Zone: awsapi.OrZero(placement.AvailabilityZone), VPCID: awsapi.OrZero(in.VpcId), SubnetID: awsapi.OrZero(in.SubnetId),
+		PrivateIP: awsapi.OrZero(in.PrivateIpAddress), PublicIP: awsapi.OrZero(in.PublicIpAddress),
+		PrivateDNSName: awsapi.OrZero(in.PrivateDnsName), PublicDNSName: awsapi.OrZero(in.PublicDnsName),
 		PrivateDNS: PrivateDNS{
 			HostnameType: string(dns.HostnameType),
-			ARecord:      orZero(dns.EnableResourceNameDnsARecord), AAAARecord: orZero(dns.EnableResourceNameDnsAAAARecord),
+			ARecord:      awsapi.OrZero(dns.EnableResourceNameDnsARecord), AAAARecord: awsapi.OrZero(dns.EnableResourceNameDnsAAAARecord),
 		},
-		RootDevice: orZero(in.RootDeviceName), VolumeIDs: map[string]string{},
+		RootDevice: awsapi.OrZero(in.RootDeviceName), VolumeIDs: map[string]string{},
 		Market: cmp.Or(Market(in.InstanceLifecycle), OnDemand),
 		Placement: Placement{
-			Group: orZero(placement.GroupName), Partition: orZero(placement.PartitionNumber),
-			Tenancy: string(placement.Tenancy), HostID: orZero(placement.HostId),
+			Group: awsapi.OrZero(placement.GroupName), Partition: awsapi.OrZero(placement.PartitionNumber),
+			Tenancy: string(placement.Tenancy), HostID: awsapi.OrZero(placement.HostId),
 		},
 		CapacityReservation: CapacityReservation{
-			ID:         orZero(orZero(reservation.CapacityReservationTarget).CapacityReservationId),
+			ID:         awsapi.OrZero(awsapi.OrZero(reservation.CapacityReservationTarget).CapacityReservationId),
 			Preference: string(reservation.CapacityReservationPreference),
 		},
 	}
-	if reason := orZero(in.StateReason); m.State != Pending && m.State != Running {
-		m.ReasonCode = orZero(reason.Code)
-		m.Reason = cmp.Or(orZero(reason.Message), m.ReasonCode, orZero(in.StateTransitionReason))
+	if reason := awsapi.OrZero(in.StateReason); m.State != Pending && m.State != Running {
+		m.ReasonCode = awsapi.OrZero(reason.Code)
+		m.Reason = cmp.Or(awsapi.OrZero(reason.Message), m.ReasonCode, awsapi.OrZero(in.StateTransitionReason))
 	}
-	if options := orZero(in.MetadataOptions); options.HttpTokens != "" && options.HttpPutResponseHopLimit != nil {
+	if options := awsapi.OrZero(in.MetadataOptions); options.HttpTokens != "" && options.HttpPutResponseHopLimit != nil {
 		m.MetadataPending = options.State == types.InstanceMetadataOptionsStatePending
 		m.Metadata = &Metadata{
 			Disabled:    options.HttpEndpoint == types.InstanceMetadataEndpointStateDisabled,
@@ -135,8 +127,8 @@ func machineOf(in *types.Instance) ObservedInstance {
 		}
 	}
 	for _, mapping := range in.BlockDeviceMappings {
-		if ebs := orZero(mapping.Ebs); orZero(ebs.DeleteOnTermination) && ebs.VolumeId != nil {
-			m.VolumeIDs[orZero(mapping.DeviceName)] = *ebs.VolumeId
+		if ebs := awsapi.OrZero(mapping.Ebs); awsapi.OrZero(ebs.DeleteOnTermination) && ebs.VolumeId != nil {
+			m.VolumeIDs[awsapi.OrZero(mapping.DeviceName)] = *ebs.VolumeId
 		}
 	}
 	for i := range in.NetworkInterfaces {
@@ -155,11 +147,11 @@ func (m *ObservedInstance) addInterface(eni *types.InstanceNetworkInterface) {
 			groups = append(groups, *group.GroupId)
 		}
 	}
-	if at := orZero(eni.Attachment); at.DeviceIndex == nil || *at.DeviceIndex != 0 || orZero(at.NetworkCardIndex) != 0 {
+	if at := awsapi.OrZero(eni.Attachment); at.DeviceIndex == nil || *at.DeviceIndex != 0 || awsapi.OrZero(at.NetworkCardIndex) != 0 {
 		m.OtherGroupIDs = append(m.OtherGroupIDs, groups...)
 		return
 	}
-	m.InterfaceID, m.SecurityGroupIDs = orZero(eni.NetworkInterfaceId), groups
+	m.InterfaceID, m.SecurityGroupIDs = awsapi.OrZero(eni.NetworkInterfaceId), groups
 	for _, address := range eni.Ipv6Addresses {
 		if address.Ipv6Address != nil {
 			m.IPv6Addresses = append(m.IPv6Addresses, *address.Ipv6Address)

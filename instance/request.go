@@ -11,17 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/awsinfra/awsinfra/ami"
+	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/tags"
 )
-
-// optional leaves a zero value out of a request.
-func optional[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}
 
 // request is the launch without its token. Every list in it is sorted, since a
 // repeat that differs in any way is refused.
@@ -38,12 +30,12 @@ func (l *launcher) request(groupIDs []string) ec2.RunInstancesInput {
 	metadata := in.Metadata.request()
 	request := ec2.RunInstancesInput{
 		MinCount: aws.Int32(1), MaxCount: aws.Int32(1),
-		InstanceType: types.InstanceType(in.Type), ImageId: aws.String(l.image.ID), KeyName: optional(in.KeyName),
-		UserData: optional(base64.StdEncoding.EncodeToString(l.userData.payload(in.CompressUserData))),
+		InstanceType: types.InstanceType(in.Type), ImageId: aws.String(l.image.ID), KeyName: awsapi.Optional(in.KeyName),
+		UserData: awsapi.Optional(base64.StdEncoding.EncodeToString(l.userData.payload(in.CompressUserData))),
 		NetworkInterfaces: []types.InstanceNetworkInterfaceSpecification{{
 			DeviceIndex: aws.Int32(0), DeleteOnTermination: aws.Bool(true), SubnetId: aws.String(l.subnet.ID), Groups: groupIDs,
-			AssociatePublicIpAddress: aws.Bool(in.PublicIP), PrivateIpAddress: optional(in.PrivateIP),
-			Ipv6AddressCount: optional(in.IPv6AddressCount), PrimaryIpv6: optional(in.PrimaryIPv6),
+			AssociatePublicIpAddress: aws.Bool(in.PublicIP), PrivateIpAddress: awsapi.Optional(in.PrivateIP),
+			Ipv6AddressCount: awsapi.Optional(in.IPv6AddressCount), PrimaryIpv6: awsapi.Optional(in.PrimaryIPv6),
 		}},
 		BlockDeviceMappings:   blockDevices(volumesOf(in, l.image)),
 		MetadataOptions:       &metadata,
@@ -63,13 +55,13 @@ func (l *launcher) request(groupIDs []string) ec2.RunInstancesInput {
 	}
 	if p := in.Placement; p != (Placement{}) {
 		request.Placement = &types.Placement{
-			GroupName: optional(p.Group), PartitionNumber: optional(p.Partition), Tenancy: types.Tenancy(p.Tenancy), HostId: optional(p.HostID),
+			GroupName: awsapi.Optional(p.Group), PartitionNumber: awsapi.Optional(p.Partition), Tenancy: types.Tenancy(p.Tenancy), HostId: awsapi.Optional(p.HostID),
 		}
 	}
 	if r := in.CapacityReservation; r != (CapacityReservation{}) {
 		request.CapacityReservationSpecification = &types.CapacityReservationSpecification{
 			CapacityReservationPreference: types.CapacityReservationPreference(r.Preference),
-			CapacityReservationTarget:     optional(types.CapacityReservationTarget{CapacityReservationId: optional(r.ID)}),
+			CapacityReservationTarget:     awsapi.Optional(types.CapacityReservationTarget{CapacityReservationId: awsapi.Optional(r.ID)}),
 		}
 	}
 	return request
@@ -79,7 +71,7 @@ func marketOptions(in *Instance) *types.InstanceMarketOptionsRequest {
 	switch in.Market {
 	case Spot:
 		return &types.InstanceMarketOptionsRequest{MarketType: types.MarketTypeSpot, SpotOptions: &types.SpotMarketOptions{
-			SpotInstanceType: types.SpotInstanceTypeOneTime, MaxPrice: optional(in.SpotMaxPrice),
+			SpotInstanceType: types.SpotInstanceTypeOneTime, MaxPrice: awsapi.Optional(in.SpotMaxPrice),
 			InstanceInterruptionBehavior: types.InstanceInterruptionBehaviorTerminate,
 		}}
 	case CapacityBlock:
@@ -114,8 +106,8 @@ func blockDevices(volumes map[string]Volume) []types.BlockDeviceMapping {
 	for _, device := range slices.Sorted(maps.Keys(volumes)) {
 		v := volumes[device]
 		mappings = append(mappings, types.BlockDeviceMapping{DeviceName: aws.String(device), Ebs: &types.EbsBlockDevice{
-			DeleteOnTermination: aws.Bool(true), VolumeType: types.VolumeType(v.Type), VolumeSize: optional(v.SizeGiB),
-			Iops: optional(v.IOPS), Throughput: optional(v.Throughput), Encrypted: optional(!v.Unencrypted), KmsKeyId: optional(v.KMSKey),
+			DeleteOnTermination: aws.Bool(true), VolumeType: types.VolumeType(v.Type), VolumeSize: awsapi.Optional(v.SizeGiB),
+			Iops: awsapi.Optional(v.IOPS), Throughput: awsapi.Optional(v.Throughput), Encrypted: awsapi.Optional(!v.Unencrypted), KmsKeyId: awsapi.Optional(v.KMSKey),
 		}})
 	}
 	return mappings

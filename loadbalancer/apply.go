@@ -145,11 +145,3 @@ func setSubnets(id string, current []string, stages [][]plan.Reference) engine.A
 		return nil
 	}
 }
-
-// optionalString is nil for an empty string.
-func optionalString(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}

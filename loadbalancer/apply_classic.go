@@ -40,7 +40,7 @@ func (p Protocol) classic() string {
 
 func (l Listener) classic() types.Listener {
 	return types.Listener{
-		LoadBalancerPort: l.Port, Protocol: aws.String(l.Protocol.classic()), SSLCertificateId: optionalString(l.certificate()),
+		LoadBalancerPort: l.Port, Protocol: aws.String(l.Protocol.classic()), SSLCertificateId: awsapi.Optional(l.certificate()),
 		InstancePort: &l.TargetPort, InstanceProtocol: aws.String(l.TargetProtocol.classic()),
 	}
 }

@@ -91,7 +91,7 @@ func createGroup(awsName string, l Listener, neighbour plan.Reference, all map[s
 			Name: &awsName, VpcId: aws.String(run.Resolve(neighbour).VPCID), Tags: v2Tags(all),
 			Protocol: types.ProtocolEnum(l.TargetProtocol), Port: &l.TargetPort,
 			TargetType: types.TargetTypeEnum(l.TargetType), IpAddressType: types.TargetGroupIpAddressTypeEnum(l.TargetIPAddressType),
-			HealthCheckProtocol: types.ProtocolEnum(h.Protocol), HealthCheckPort: h.port(), HealthCheckPath: optionalString(h.Path), Matcher: h.matcher(),
+			HealthCheckProtocol: types.ProtocolEnum(h.Protocol), HealthCheckPort: h.port(), HealthCheckPath: awsapi.Optional(h.Path), Matcher: h.matcher(),
 			HealthCheckIntervalSeconds: &h.IntervalSeconds, HealthCheckTimeoutSeconds: &h.TimeoutSeconds,
 			HealthyThresholdCount: &h.HealthyThreshold, UnhealthyThresholdCount: &h.UnhealthyThreshold,
 		})
@@ -122,7 +122,7 @@ func setGroupCheck(id string, h HealthCheck) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		_, err := run.ELBV2.ModifyTargetGroup(ctx, &elbv2.ModifyTargetGroupInput{
 			TargetGroupArn:      &id,
-			HealthCheckProtocol: types.ProtocolEnum(h.Protocol), HealthCheckPort: h.port(), HealthCheckPath: optionalString(h.Path), Matcher: h.matcher(),
+			HealthCheckProtocol: types.ProtocolEnum(h.Protocol), HealthCheckPort: h.port(), HealthCheckPath: awsapi.Optional(h.Path), Matcher: h.matcher(),
 			HealthCheckIntervalSeconds: &h.IntervalSeconds, HealthCheckTimeoutSeconds: &h.TimeoutSeconds,
 			HealthyThresholdCount: &h.HealthyThreshold, UnhealthyThresholdCount: &h.UnhealthyThreshold,
 		})
@@ -161,7 +161,7 @@ func createListener(balancer, group plan.Reference, l Listener, marks map[string
 	return func(ctx context.Context, run *engine.Run) error {
 		out, err := run.ELBV2.CreateListener(ctx, &elbv2.CreateListenerInput{
 			LoadBalancerArn: aws.String(run.ID(balancer)), Port: &l.Port, Protocol: types.ProtocolEnum(l.Protocol), Tags: v2Tags(marks),
-			Certificates: certificateList(l.certificate()), SslPolicy: optionalString(l.SSLPolicy), DefaultActions: forwardTo(run.ID(group)),
+			Certificates: certificateList(l.certificate()), SslPolicy: awsapi.Optional(l.SSLPolicy), DefaultActions: forwardTo(run.ID(group)),
 		})
 		switch {
 		case err != nil: // A group is still held for a moment by the balancer that it served.
@@ -178,7 +178,7 @@ func modifyListener(id string, group plan.Reference, l Listener) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		_, err := run.ELBV2.ModifyListener(ctx, &elbv2.ModifyListenerInput{
 			ListenerArn: &id, Protocol: types.ProtocolEnum(l.Protocol),
-			Certificates: certificateList(l.certificate()), SslPolicy: optionalString(l.SSLPolicy), DefaultActions: forwardTo(run.ID(group)),
+			Certificates: certificateList(l.certificate()), SslPolicy: awsapi.Optional(l.SSLPolicy), DefaultActions: forwardTo(run.ID(group)),
 		})
 		return unlessStale(run, err)
 	}

@@ -77,7 +77,7 @@ func readClassicAttributes(ctx context.Context, r *engine.Reader, lb *ObservedLo
 		return err
 	}
 	all := out.LoadBalancerAttributes
-	lb.Attributes = pairs(all.AdditionalAttributes, func(a types.AdditionalAttribute) (key, value *string) { return a.Key, a.Value })
+	lb.Attributes = awsapi.Pairs(all.AdditionalAttributes, func(a types.AdditionalAttribute) (key, value *string) { return a.Key, a.Value })
 	if crossZone := all.CrossZoneLoadBalancing; crossZone != nil {
 		lb.Attributes[keyCrossZone] = strconv.FormatBool(crossZone.Enabled)
 	}
@@ -134,6 +134,6 @@ func describeClassicTags(ctx context.Context, r *engine.Reader, names []string) 
 		return nil, err
 	}
 	return each(out.TagDescriptions, func(d types.TagDescription) tagged {
-		return tagged{aws.ToString(d.LoadBalancerName), pairs(d.Tags, func(t types.Tag) (key, value *string) { return t.Key, t.Value })}
+		return tagged{aws.ToString(d.LoadBalancerName), awsapi.Pairs(d.Tags, func(t types.Tag) (key, value *string) { return t.Key, t.Value })}
 	}), nil
 }

@@ -47,7 +47,7 @@ func (q query) v2Details(ctx context.Context, r *engine.Reader, lb *ObservedLoad
 	reads := []func() error{func() error {
 		out, err := r.ELBV2.DescribeLoadBalancerAttributes(ctx, &elbv2.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &lb.ID})
 		if err == nil {
-			lb.Attributes = pairs(out.Attributes, func(a types.LoadBalancerAttribute) (key, value *string) { return a.Key, a.Value })
+			lb.Attributes = awsapi.Pairs(out.Attributes, func(a types.LoadBalancerAttribute) (key, value *string) { return a.Key, a.Value })
 		}
 		return err
 	}}
@@ -150,7 +150,7 @@ func (q query) groupDetails(ctx context.Context, r *engine.Reader, g *ObservedTa
 	reads := []func() error{func() error {
 		out, err := r.ELBV2.DescribeTargetGroupAttributes(ctx, &elbv2.DescribeTargetGroupAttributesInput{TargetGroupArn: &g.ARN})
 		if err == nil {
-			g.Attributes = pairs(out.Attributes, func(a types.TargetGroupAttribute) (key, value *string) { return a.Key, a.Value })
+			g.Attributes = awsapi.Pairs(out.Attributes, func(a types.TargetGroupAttribute) (key, value *string) { return a.Key, a.Value })
 		}
 		return err
 	}}
@@ -187,16 +187,6 @@ func describeV2Tags(ctx context.Context, r *engine.Reader, arns []string) ([]tag
 		return nil, err
 	}
 	return each(out.TagDescriptions, func(d types.TagDescription) tagged {
-		return tagged{aws.ToString(d.ResourceArn), pairs(d.Tags, func(t types.Tag) (key, value *string) { return t.Key, t.Value })}
+		return tagged{aws.ToString(d.ResourceArn), awsapi.Pairs(d.Tags, func(t types.Tag) (key, value *string) { return t.Key, t.Value })}
 	}), nil
-}
-
-// pairs turns one of the SDK's lists of keys and values into a map that is not nil.
-func pairs[T any](list []T, split func(T) (key, value *string)) map[string]string {
-	all := make(map[string]string, len(list))
-	for _, item := range list {
-		key, value := split(item)
-		all[aws.ToString(key)] = aws.ToString(value)
-	}
-	return all
 }

@@ -22,7 +22,7 @@ func createInternetGateway(all map[string]string) engine.Action {
 		if err != nil {
 			return err
 		}
-		return run.Created(aws.ToString(replied(out.InternetGateway).InternetGatewayId), nil)
+		return run.Created(aws.ToString(awsapi.OrZero(out.InternetGateway).InternetGatewayId), nil)
 	}
 }
 
@@ -43,7 +43,7 @@ func createEgressOnlyGateway(t token, vpc plan.Reference, all map[string]string)
 				ClientToken: clientToken, VpcId: &vpcID,
 				TagSpecifications: tags.OnCreate(all, types.ResourceTypeEgressOnlyInternetGateway),
 			})
-			return aws.ToString(replied(replied(out).EgressOnlyInternetGateway).EgressOnlyInternetGatewayId), "", err
+			return aws.ToString(awsapi.OrZero(awsapi.OrZero(out).EgressOnlyInternetGateway).EgressOnlyInternetGatewayId), "", err
 		})
 		// AWS does not say how it refuses a VPC's second one.
 		return unlessLag(run, err, "Resource.AlreadyAssociated", "InvalidParameterValue", "ResourceLimitExceeded")
@@ -70,7 +70,7 @@ func createNATGateway(t token, subnet, address plan.Reference, all map[string]st
 				ClientToken: clientToken, SubnetId: &subnetID, AllocationId: &allocationID,
 				TagSpecifications: tags.OnCreate(all, types.ResourceTypeNatgateway),
 			})
-			gateway := replied(replied(out).NatGateway)
+			gateway := awsapi.OrZero(awsapi.OrZero(out).NatGateway)
 			return aws.ToString(gateway.NatGatewayId), string(gateway.State), err
 		})
 		if state != stateAvailable {
@@ -94,7 +94,7 @@ func createEndpoint(t token, vpc plan.Reference, want endpointWanted, all map[st
 		state, err := t.send(run, *in.VpcId, func(clientToken *string) (id, state string, err error) {
 			in.ClientToken = clientToken
 			out, err := run.EC2.CreateVpcEndpoint(ctx, &in)
-			endpoint := replied(replied(out).VpcEndpoint)
+			endpoint := awsapi.OrZero(awsapi.OrZero(out).VpcEndpoint)
 			return aws.ToString(endpoint.VpcEndpointId), strings.ToLower(string(endpoint.State)), err
 		})
 		if state != stateAvailable {

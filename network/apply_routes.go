@@ -25,7 +25,7 @@ func createRouteTable(t token, vpc, subnet plan.Reference, all map[string]string
 				ClientToken: clientToken, VpcId: aws.String(run.ID(vpc)),
 				TagSpecifications: tags.OnCreate(all, types.ResourceTypeRouteTable),
 			})
-			return aws.ToString(replied(replied(out).RouteTable).RouteTableId), "", err
+			return aws.ToString(awsapi.OrZero(awsapi.OrZero(out).RouteTable).RouteTableId), "", err
 		})
 		return err
 	}

@@ -23,14 +23,6 @@ func unlessLag(run *engine.Run, err error, codes ...string) error {
 	return err
 }
 
-// replied returns what a reply points at, or a zero value if it lacks it.
-func replied[T any](p *T) (value T) {
-	if p != nil {
-		value = *p
-	}
-	return value
-}
-
 func createVPC(cidr string, ipv6 bool, all map[string]string) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		in := &ec2.CreateVpcInput{CidrBlock: &cidr, TagSpecifications: tags.OnCreate(all, types.ResourceTypeVpc)}
@@ -41,7 +33,7 @@ func createVPC(cidr string, ipv6 bool, all map[string]string) engine.Action {
 		if err != nil {
 			return err
 		}
-		vpc := replied(out.Vpc)
+		vpc := awsapi.OrZero(out.Vpc)
 		run.SawAccount(aws.ToString(vpc.OwnerId))
 		return run.Created(aws.ToString(vpc.VpcId), engine.Attributes(attrCIDRs, cidr))
 	}
@@ -98,7 +90,7 @@ func createSubnet(vpc plan.Reference, p *place, ipv6 netip.Prefix, all map[strin
 		if err != nil {
 			return unlessLag(run, err, "InvalidSubnet.Range")
 		}
-		subnet := replied(out.Subnet)
+		subnet := awsapi.OrZero(out.Subnet)
 		run.SawAccount(aws.ToString(subnet.OwnerId))
 		if subnetFrom(ObservedResource{}, subnet).IPv6Associating {
 			run.Settling("its IPv6 range is being associated")

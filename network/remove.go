@@ -130,8 +130,8 @@ func removeEndpoint(d *engine.Draft, endpoint ObservedEndpoint) {
 	default:
 		d.Remove(kind.Endpoint, endpoint.Name, endpoint.ID, frees, func(ctx context.Context, run *engine.Run) error {
 			out, err := run.EC2.DeleteVpcEndpoints(ctx, &ec2.DeleteVpcEndpointsInput{VpcEndpointIds: []string{endpoint.ID}})
-			for _, item := range replied(out).Unsuccessful {
-				failure := replied(item.Error)
+			for _, item := range awsapi.OrZero(out).Unsuccessful {
+				failure := awsapi.OrZero(item.Error)
 				err = &smithy.GenericAPIError{Code: aws.ToString(failure.Code), Message: aws.ToString(failure.Message)}
 			}
 			if endpoint.Type != GatewayEndpoint {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
 )
 
 // FromIPPermissions splits one direction of a described group into single
@@ -50,7 +52,7 @@ func ToIPPermissions(grants []Grant) []types.IpPermission {
 			index[g.service()] = i
 			permissions = append(permissions, permissionOf(g))
 		}
-		p, description := &permissions[i], optional(g.Description)
+		p, description := &permissions[i], awsapi.Optional(g.Description)
 		switch {
 		case g.CIDR.Addr().Is4():
 			p.IpRanges = append(p.IpRanges, types.IpRange{CidrIp: aws.String(g.CIDR.String()), Description: description})
@@ -60,7 +62,7 @@ func ToIPPermissions(grants []Grant) []types.IpPermission {
 			p.PrefixListIds = append(p.PrefixListIds, types.PrefixListId{PrefixListId: aws.String(g.PrefixListID), Description: description})
 		case g.GroupID != "":
 			p.UserIdGroupPairs = append(p.UserIdGroupPairs, types.UserIdGroupPair{
-				GroupId: aws.String(g.GroupID), UserId: optional(g.AccountID), Description: description,
+				GroupId: aws.String(g.GroupID), UserId: awsapi.Optional(g.AccountID), Description: description,
 			})
 		}
 	}
@@ -92,11 +94,4 @@ func grantOf(rule types.SecurityGroupRule) Grant {
 		g.GroupID, g.AccountID = aws.ToString(rule.ReferencedGroupInfo.GroupId), aws.ToString(rule.ReferencedGroupInfo.UserId)
 	}
 	return g
-}
-
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }
