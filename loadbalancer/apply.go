@@ -5,8 +5,6 @@ import (
 	"errors"
 	"regexp"
 
-	"github.com/aws/smithy-go"
-
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
@@ -45,19 +43,10 @@ func thenSettling(do engine.Action, message string) engine.Action {
 	}
 }
 
-// patiently turns an error with one of the codes into a wait, for as long as lag can explain it.
-func patiently(run *engine.Run, err error, codes ...string) error {
-	var reply smithy.APIError
-	if awsapi.HasCode(err, codes...) && !run.Stalled() && errors.As(err, &reply) {
-		return engine.Wait("AWS refuses for now (%s: %s)", reply.ErrorCode(), reply.ErrorMessage())
-	}
-	return err
-}
-
-// unlessStale is [patiently] for an update, which may have been planned from a
+// unlessStale is [engine.Run.WaitOut] for an update, which may have been planned from a
 // read that lags, or may name something that is too new for AWS to know.
 func unlessStale(run *engine.Run, err error, codes ...string) error {
-	return patiently(run, err, append(codes, "LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound")...)
+	return run.WaitOut(err, append(codes, "LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound")...)
 }
 
 // ELB gives general codes for some faults of subnets and groups.
@@ -138,7 +127,7 @@ func setSubnets(id string, current []string, stages [][]plan.Reference) engine.A
 				err = setV2Subnets(ctx, run, id, to)
 			}
 			if err != nil {
-				return patiently(run, unlessEC2Lags(run, err), "InvalidConfigurationRequest")
+				return run.WaitOut(unlessEC2Lags(run, err), "InvalidConfigurationRequest")
 			}
 			from = to
 		}

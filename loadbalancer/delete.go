@@ -78,7 +78,7 @@ func removeGroup(d *engine.Draft, g ObservedTargetGroup) {
 		if awsapi.HasCode(err, "TargetGroupNotFound") && !isNew(run, g.Name) {
 			return nil // A repeat of a delete whose reply was lost.
 		}
-		return patiently(run, err, "ResourceInUse")
+		return run.WaitOut(err, "ResourceInUse")
 	})
 }
 
@@ -107,7 +107,7 @@ func deleteBalancer(lb ObservedLoadBalancer) engine.Action {
 				Kind: awserrors.Blocked, Code: awsapi.Code(err), Err: fmt.Errorf("%s has deletion protection; %s: %w", lb.ID, liftProtection, err),
 			}
 		}
-		return patiently(run, err, "ResourceInUse")
+		return run.WaitOut(err, "ResourceInUse")
 	}
 }
 

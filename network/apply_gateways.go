@@ -31,7 +31,7 @@ func attachInternetGateway(gateway, vpc plan.Reference) engine.Action {
 		_, err := run.EC2.AttachInternetGateway(ctx, &ec2.AttachInternetGatewayInput{
 			InternetGatewayId: aws.String(run.ID(gateway)), VpcId: aws.String(run.ID(vpc)),
 		})
-		return unlessLag(run, err, "Resource.AlreadyAssociated", "InvalidParameterValue")
+		return run.WaitOut(err, "Resource.AlreadyAssociated", "InvalidParameterValue")
 	}
 }
 
@@ -46,7 +46,7 @@ func createEgressOnlyGateway(t token, vpc plan.Reference, all map[string]string)
 			return aws.ToString(awsapi.OrZero(awsapi.OrZero(out).EgressOnlyInternetGateway).EgressOnlyInternetGatewayId), "", err
 		})
 		// AWS does not say how it refuses a VPC's second one.
-		return unlessLag(run, err, "Resource.AlreadyAssociated", "InvalidParameterValue", "ResourceLimitExceeded")
+		return run.WaitOut(err, "Resource.AlreadyAssociated", "InvalidParameterValue", "ResourceLimitExceeded")
 	}
 }
 
@@ -100,7 +100,7 @@ func createEndpoint(t token, vpc plan.Reference, want endpointWanted, all map[st
 		if state != stateAvailable {
 			run.Settling("is pending")
 		}
-		return unlessLag(run, err, "RouteAlreadyExists", "InvalidParameter")
+		return run.WaitOut(err, "RouteAlreadyExists", "InvalidParameter")
 	}
 }
 
@@ -125,7 +125,7 @@ func modifyEndpoint(id string, want endpointWanted, edit endpointEdit) engine.Ac
 			in.DnsOptions = want.dnsOptions()
 		}
 		_, err := run.EC2.ModifyVpcEndpoint(ctx, in)
-		return unlessLag(run, err, "RouteAlreadyExists", "DuplicateSubnetsInSameZone", "InvalidParameter", "InvalidParameterValue")
+		return run.WaitOut(err, "RouteAlreadyExists", "DuplicateSubnetsInSameZone", "InvalidParameter", "InvalidParameterValue")
 	}
 }
 

@@ -53,7 +53,7 @@ func associateRouteTable(table, subnet plan.Reference) engine.Action {
 				return err
 			}
 		}
-		return unlessLag(run, refusal, "Resource.AlreadyAssociated")
+		return run.WaitOut(refusal, "Resource.AlreadyAssociated")
 	}
 }
 
@@ -90,9 +90,9 @@ func createRoute(table plan.Reference, destination string, target plan.Reference
 			return mustAttach(target, err)
 		}
 		if target.Name != "" { // The owner's gateway may have been attached only just now.
-			err = unlessLag(run, err, "InvalidParameterValue")
+			err = run.WaitOut(err, "InvalidParameterValue")
 		}
-		return unlessLag(run, err, "RouteAlreadyExists")
+		return run.WaitOut(err, "RouteAlreadyExists")
 	}
 }
 
@@ -108,7 +108,7 @@ func replaceRoute(table plan.Reference, destination string, target plan.Referenc
 		if unattached(target, err) {
 			return mustAttach(target, err)
 		}
-		return unlessLag(run, err, "InvalidParameterValue")
+		return run.WaitOut(err, "InvalidParameterValue")
 	}
 }
 

@@ -14,15 +14,6 @@ import (
 	"github.com/awsinfra/awsinfra/plan"
 )
 
-// unlessLag turns an error with one of the codes, which a stale read or a
-// resent call can cause, into a wait. After a whole window it is an error again.
-func unlessLag(run *engine.Run, err error, codes ...string) error {
-	if awsapi.HasCode(err, codes...) && !run.Stalled() {
-		return engine.Wait("AWS answers %s, which may be because reads lag", awsapi.Code(err))
-	}
-	return err
-}
-
 func createVPC(cidr string, ipv6 bool, all map[string]string) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		in := &ec2.CreateVpcInput{CidrBlock: &cidr, TagSpecifications: tags.OnCreate(all, types.ResourceTypeVpc)}
@@ -49,7 +40,7 @@ func enableDNS(vpc plan.Reference, support, hostnames bool) engine.Action {
 		if hostnames && err == nil {
 			_, err = run.EC2.ModifyVpcAttribute(ctx, &ec2.ModifyVpcAttributeInput{VpcId: &id, EnableDnsHostnames: on})
 		}
-		return unlessLag(run, err, "InvalidParameterValue")
+		return run.WaitOut(err, "InvalidParameterValue")
 	}
 }
 
@@ -57,7 +48,7 @@ func associateRange(vpc plan.Reference, cidr string) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		_, err := run.EC2.AssociateVpcCidrBlock(ctx, &ec2.AssociateVpcCidrBlockInput{VpcId: aws.String(run.ID(vpc)), CidrBlock: &cidr})
 		run.Settling("is being associated")
-		return unlessLag(run, err, "CidrConflict", "InvalidVpc.Range", "CidrLimitExceeded")
+		return run.WaitOut(err, "CidrConflict", "InvalidVpc.Range", "CidrLimitExceeded")
 	}
 }
 
@@ -88,7 +79,7 @@ func createSubnet(vpc plan.Reference, p *place, ipv6 netip.Prefix, all map[strin
 			return run.Unconfirmed() // If the range is someone else's, the diff refuses once a read shows that.
 		}
 		if err != nil {
-			return unlessLag(run, err, "InvalidSubnet.Range")
+			return run.WaitOut(err, "InvalidSubnet.Range")
 		}
 		subnet := awsapi.OrZero(out.Subnet)
 		run.SawAccount(aws.ToString(subnet.OwnerId))
@@ -104,7 +95,7 @@ func associateSubnetRange(subnetID string, ipv6 netip.Prefix) engine.Action {
 		in := &ec2.AssociateSubnetCidrBlockInput{SubnetId: &subnetID, Ipv6CidrBlock: aws.String(ipv6.String())}
 		_, err := run.EC2.AssociateSubnetCidrBlock(ctx, in)
 		run.Settling("is being associated")
-		return unlessLag(run, err, "InvalidSubnet.Conflict", "InvalidSubnet.Range", "CidrLimitExceeded", "InvalidParameterValue")
+		return run.WaitOut(err, "InvalidSubnet.Conflict", "InvalidSubnet.Range", "CidrLimitExceeded", "InvalidParameterValue")
 	}
 }
 
@@ -122,6 +113,6 @@ func assignIPv6(subnet plan.Reference) engine.Action {
 		_, err := run.EC2.ModifySubnetAttribute(ctx, &ec2.ModifySubnetAttributeInput{
 			SubnetId: aws.String(run.ID(subnet)), AssignIpv6AddressOnCreation: &types.AttributeBooleanValue{Value: aws.Bool(true)},
 		})
-		return unlessLag(run, err, "InvalidParameterValue")
+		return run.WaitOut(err, "InvalidParameterValue")
 	}
 }

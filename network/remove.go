@@ -25,7 +25,7 @@ func removeVPC(d *engine.Draft, vpc ObservedVPC, duplicate bool) {
 	d.Remove(kind.VPC, vpc.Name, vpc.ID, nil, func(ctx context.Context, run *engine.Run) error {
 		_, err := run.EC2.DeleteVpc(ctx, &ec2.DeleteVpcInput{VpcId: &vpc.ID})
 		if duplicate { // If another writer has just put it in use, the next pass reports that conflict.
-			err = unlessLag(run, err, "DependencyViolation")
+			err = run.WaitOut(err, "DependencyViolation")
 		}
 		return blockers.OfVPC(ctx, run, vpc.ID, err)
 	})
@@ -59,7 +59,7 @@ func removeRouteTable(d *engine.Draft, table ObservedRouteTable) {
 		if err == nil {
 			_, err = run.EC2.DeleteRouteTable(ctx, &ec2.DeleteRouteTableInput{RouteTableId: &table.ID})
 		}
-		return unlessLag(run, err, "DependencyViolation")
+		return run.WaitOut(err, "DependencyViolation")
 	})
 }
 
@@ -79,7 +79,7 @@ func removeInternetGateway(d *engine.Draft, gateway ObservedGateway) {
 	}
 	d.Remove(kind.InternetGateway, gateway.Name, gateway.ID, nil, func(ctx context.Context, run *engine.Run) error {
 		_, err := run.EC2.DeleteInternetGateway(ctx, &ec2.DeleteInternetGatewayInput{InternetGatewayId: &gateway.ID})
-		return unlessLag(run, err, "DependencyViolation")
+		return run.WaitOut(err, "DependencyViolation")
 	})
 }
 
@@ -94,7 +94,7 @@ func removeAddress(d *engine.Draft, address ObservedAddress) {
 	d.Remove(kind.ElasticIP, address.Name, address.ID, nil, func(ctx context.Context, run *engine.Run) error {
 		_, err := run.EC2.ReleaseAddress(ctx, &ec2.ReleaseAddressInput{AllocationId: &address.ID})
 		// AuthFailure is what an address gives once it has gone to another account.
-		err = unlessLag(run, err, "InvalidIPAddress.InUse", "AuthFailure")
+		err = run.WaitOut(err, "InvalidIPAddress.InUse", "AuthFailure")
 		if awsapi.HasCode(err, "InvalidIPAddress.InUse") {
 			return awserrors.Blocked.Errorf("%s is still associated: %w", address.PublicIP, err)
 		}

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/aws/smithy-go"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -153,4 +156,14 @@ func (r *Run) Stalled() bool {
 	defer r.ledger.mu.Unlock()
 	changed := len(r.ledger.touched)+len(r.ledger.made) > 0
 	return !changed && !r.recent.stalledSince.IsZero() && time.Since(r.recent.stalledSince) > r.Basis.Window
+}
+
+// WaitOut turns an error with one of the codes, which a stale read or a resent
+// call can cause, into a wait. Once the run has stalled it is an error again.
+func (r *Run) WaitOut(err error, codes ...string) error {
+	var reply smithy.APIError
+	if awsapi.HasCode(err, codes...) && !r.Stalled() && errors.As(err, &reply) {
+		return Wait("AWS refuses for now (%s: %s)", reply.ErrorCode(), reply.ErrorMessage())
+	}
+	return err
 }

@@ -81,10 +81,7 @@ func (c Of) targetGroups(ctx context.Context, r *engine.Reader, vpcIDs []string)
 				kind: kind.TargetGroup, name: aws.ToString(group.TargetGroupName), id: arn, frees: []string{vpcID},
 				remove: func(ctx context.Context, run *engine.Run) error {
 					_, err := run.ELBV2.DeleteTargetGroup(ctx, &elbv2.DeleteTargetGroupInput{TargetGroupArn: &arn})
-					if awsapi.HasCode(err, "ResourceInUse") && !run.Stalled() {
-						return engine.Wait("is still in use by a load balancer")
-					}
-					return err
+					return run.WaitOut(err, "ResourceInUse")
 				},
 			})
 		}
