@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/leftovers"
 	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -37,7 +37,7 @@ func (p Policy) Actions() []string {
 	for _, statement := range p.Statement {
 		actions = append(actions, statement.Action...)
 	}
-	return distinct(actions)
+	return sorted.Set(actions)
 }
 
 // PolicyOptions tunes [IAMPolicy].
@@ -66,7 +66,7 @@ func IAMPolicy(owner scope.Owner, spec Spec, opts PolicyOptions) (Policy, error)
 	p := spec.parts()
 	w := policyWriter{
 		PolicyOptions: opts, spec: spec, policy: Policy{Version: "2012-10-17"},
-		left: distinct(slices.Concat(networks.Actions(p.network), groups.Actions(p.groups), balancers.Actions(p.balancers), machines.Actions(p.machines))),
+		left: sorted.Set(slices.Concat(networks.Actions(p.network), groups.Actions(p.groups), balancers.Actions(p.balancers), machines.Actions(p.machines))),
 	}
 	w.write(owner)
 	return w.policy, nil
@@ -122,7 +122,7 @@ func (w *policyWriter) writeLeftovers() {
 	reads, tagged, interfaces := leftovers.Actions()
 	w.allow("FindKubernetesLeftovers", reads, []string{"*"}, "")
 	marks := leftovers.Of(name).Marks()
-	for i, key := range slices.Sorted(maps.Keys(marks)) {
+	for i, key := range sorted.Keys(marks) {
 		w.allow("ClearKubernetesLeftovers"+string(rune('A'+i)), tagged, []string{"*"}, "aws:ResourceTag/"+key, marks[key])
 	}
 	w.allow("ClearCNIInterfaces", interfaces, []string{w.arn("ec2", w.Region, "network-interface/*")}, "")
@@ -133,7 +133,7 @@ func (w *policyWriter) allow(sid string, actions, resources []string, key string
 	if len(actions) == 0 || len(resources) == 0 || key != "" && len(values) == 0 {
 		return
 	}
-	statement := Statement{Sid: sid, Effect: "Allow", Action: actions, Resource: distinct(resources)}
+	statement := Statement{Sid: sid, Effect: "Allow", Action: actions, Resource: sorted.Set(resources)}
 	if key != "" {
 		statement.Condition = map[string]map[string][]string{"StringEquals": {key: values}}
 	}
@@ -218,5 +218,3 @@ func orElse(values []string, fallback string) []string {
 	}
 	return values
 }
-
-func distinct(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }

@@ -16,6 +16,7 @@ import (
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -25,7 +26,7 @@ func (l *launcher) send(ctx context.Context, run *engine.Run) error {
 	if l.subnet = run.Resolve(l.subnet); l.subnet.VPCID == "" || l.image.ID == "" {
 		return engine.Wait("reads do not show its subnet's VPC or its image yet")
 	}
-	request := l.request(groupIDs(run, l.groups))
+	request := l.request(sorted.Set(run.IDs(l.groups)))
 	for ; ; l.attempt++ {
 		if failed := l.skipSpent(l.subnet.VPCID); failed != nil {
 			return recordGone(run, failed)

@@ -9,6 +9,7 @@ import (
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -74,14 +75,10 @@ func unlessKeysClash(run *engine.Run, err error) error {
 func setGroups(interfaceID string, groups []plan.Reference) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		_, err := run.EC2.ModifyNetworkInterfaceAttribute(ctx, &ec2.ModifyNetworkInterfaceAttributeInput{
-			NetworkInterfaceId: &interfaceID, Groups: groupIDs(run, groups),
+			NetworkInterfaceId: &interfaceID, Groups: sorted.Set(run.IDs(groups)),
 		})
 		return unlessLagging(run, err)
 	}
-}
-
-func groupIDs(run *engine.Run, groups []plan.Reference) []string {
-	return slices.Compact(slices.Sorted(slices.Values(run.IDs(groups))))
 }
 
 // unlessLagging turns into a wait the refusals that come of acting on a stale

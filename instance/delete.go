@@ -3,7 +3,6 @@ package instance
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -13,6 +12,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -21,7 +21,7 @@ func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision,
 	machines, err := readMachines(ctx, r, false)
 	return func(d *engine.Draft) {
 		namesakes := withRecorded(byName(machines), r.Basis.Status)
-		for _, name := range slices.Sorted(maps.Keys(namesakes)) {
+		for _, name := range sorted.Keys(namesakes) {
 			retire(d, name, namesakes[name])
 		}
 	}, err

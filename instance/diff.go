@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"slices"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -37,7 +37,7 @@ func (component) Diff(d *engine.Draft, spec Spec, observed Observed) {
 
 	namesakes = withRecorded(namesakes, observed.Status)
 	maps.DeleteFunc(namesakes, func(name string, _ []*ObservedInstance) bool { return listed[name] })
-	for _, name := range slices.Sorted(maps.Keys(namesakes)) {
+	for _, name := range sorted.Keys(namesakes) {
 		if spec.Prune {
 			retire(d, name, namesakes[name])
 		} else {

@@ -3,7 +3,6 @@ package instance
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -235,7 +235,7 @@ func (l *launcher) fields() []plan.Field {
 		add("userData", l.userData.String())
 	}
 	volumes := volumesOf(in, l.image)
-	for _, device := range slices.Sorted(maps.Keys(volumes)) {
+	for _, device := range sorted.Keys(volumes) {
 		add("volumes."+device, volumes[device].describe())
 	}
 	for _, field := range metadataFields(Metadata{}.withDefaults(), in.Metadata.withDefaults()) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -63,7 +64,7 @@ func (c *decision) groups() []plan.Reference {
 
 func (c *decision) updateGroups() {
 	m, want := c.current, c.groups()
-	have := slices.Compact(slices.Sorted(slices.Values(m.SecurityGroupIDs)))
+	have := sorted.Set(m.SecurityGroupIDs)
 	same := slices.EqualFunc(want, have, func(group plan.Reference, id string) bool { return group.ID == id })
 	if same || len(want) == 0 || m.InterfaceID == "" {
 		return

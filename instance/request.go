@@ -3,8 +3,6 @@ package instance
 import (
 	"cmp"
 	"encoding/base64"
-	"maps"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/ami"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 )
 
@@ -103,7 +102,7 @@ func volumesOf(in *Instance, image ami.Image) map[string]Volume {
 
 func blockDevices(volumes map[string]Volume) []types.BlockDeviceMapping {
 	var mappings []types.BlockDeviceMapping
-	for _, device := range slices.Sorted(maps.Keys(volumes)) {
+	for _, device := range sorted.Keys(volumes) {
 		v := volumes[device]
 		mappings = append(mappings, types.BlockDeviceMapping{DeviceName: aws.String(device), Ebs: &types.EbsBlockDevice{
 			DeleteOnTermination: aws.Bool(true), VolumeType: types.VolumeType(v.Type), VolumeSize: awsapi.Optional(v.SizeGiB),

@@ -2,16 +2,15 @@ package instance
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 )
 
@@ -202,7 +201,7 @@ func (m Metadata) validate(p check.Path, layers ...map[string]string) {
 	if !m.Tags {
 		return
 	}
-	for _, key := range slices.Sorted(maps.Keys(tags.Merge(layers...))) {
+	for _, key := range sorted.Keys(tags.Merge(layers...)) {
 		if !servable(key) {
 			p.Field("tags").Errorf("cannot be set with the tag key %q: AWS then allows only letters, digits and +-=.,_:@", key)
 		}

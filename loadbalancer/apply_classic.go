@@ -9,6 +9,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -46,7 +47,7 @@ func (l Listener) classic() types.Listener {
 }
 
 func classicTags(all map[string]string) []types.Tag {
-	return each(sortedKeys(all), func(key string) types.Tag { return types.Tag{Key: &key, Value: aws.String(all[key])} })
+	return each(sorted.Keys(all), func(key string) types.Tag { return types.Tag{Key: &key, Value: aws.String(all[key])} })
 }
 
 func editClassicTags(name string, edit tags.Edit) engine.Action {

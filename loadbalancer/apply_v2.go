@@ -11,6 +11,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -39,7 +40,7 @@ func createV2(b blueprint) engine.Action {
 }
 
 func v2Tags(all map[string]string) []types.Tag {
-	return each(sortedKeys(all), func(key string) types.Tag { return types.Tag{Key: &key, Value: aws.String(all[key])} })
+	return each(sorted.Keys(all), func(key string) types.Tag { return types.Tag{Key: &key, Value: aws.String(all[key])} })
 }
 
 func editV2Tags(id string, edit tags.Edit) engine.Action {

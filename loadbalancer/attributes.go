@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -80,7 +81,7 @@ func (lb LoadBalancer) groupAttributes(l Listener) attributes {
 // diff lists, by key, the attributes that differ. A key that have lacks has its initial value.
 func (want attributes) diff(have map[string]string) []plan.Field {
 	var fields []plan.Field
-	for _, key := range sortedKeys(want) {
+	for _, key := range sorted.Keys(want) {
 		old, ok := have[key]
 		if !ok {
 			old = want[key].initial

@@ -12,6 +12,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // Survey lists the region, and returns the decision to delete what the owner has.
@@ -20,7 +21,7 @@ func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision,
 	observed, err := query{v2: all, classic: all, groups: all, brief: true}.read(ctx, r)
 	return func(d *engine.Draft) {
 		families := familiesOf(observed)
-		for _, name := range sortedKeys(families) {
+		for _, name := range sorted.Keys(families) {
 			families[name].holdPartial(d)
 			families[name].remove(d)
 		}
@@ -64,7 +65,7 @@ func (f family) removeBalancer(d *engine.Draft, lb ObservedLoadBalancer, do engi
 
 // heldBy returns the IDs of what cannot be deleted before lb.
 func (f family) heldBy(lb ObservedLoadBalancer) []string {
-	held := slices.Concat(sortedKeys(lb.SubnetZones), lb.SecurityGroupIDs, []string{lb.VPCID},
+	held := slices.Concat(sorted.Keys(lb.SubnetZones), lb.SecurityGroupIDs, []string{lb.VPCID},
 		each(f.groups, func(g ObservedTargetGroup) string { return g.ARN }))
 	if lb.Scheme != Internal {
 		held = append(held, engine.PublicAddresses(lb.VPCID))

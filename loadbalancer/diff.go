@@ -5,6 +5,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -70,7 +71,7 @@ func (component) Diff(d *engine.Draft, spec Spec, observed Observed) {
 		newBalancer(d, spec, i, families[lb.Name]).decide()
 		delete(families, lb.Name)
 	}
-	for _, name := range sortedKeys(families) {
+	for _, name := range sorted.Keys(families) {
 		families[name].decideUnlisted(d, name, spec.Prune)
 	}
 }

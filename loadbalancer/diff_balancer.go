@@ -7,6 +7,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -189,7 +190,7 @@ func (b *balancer) updateSecurityGroups() {
 func (b *balancer) updateSubnetsAndFamily() {
 	subnets := b.choose(b.have.SubnetZones)
 	b.warnOfSpares(subnets)
-	current, wanted := sortedKeys(b.have.SubnetZones), idsOf(subnets)
+	current, wanted := sorted.Keys(b.have.SubnetZones), idsOf(subnets)
 	var fields []plan.Field
 	var actions []engine.Action
 	if len(without(current, wanted))+len(without(wanted, current)) > 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -83,7 +84,7 @@ func knownZones(zones []string) []string {
 	if slices.Contains(zones, "") {
 		return nil
 	}
-	return slices.Compact(slices.Sorted(slices.Values(zones)))
+	return sorted.Set(zones)
 }
 
 // checkPlacement refuses references that cannot make up a balancer.
@@ -153,7 +154,7 @@ func (b *balancer) subnetStages(wanted []plan.Reference) (stages [][]plan.Refere
 		return nil, false
 	}
 	stage := func() {
-		stages = append(stages, each(sortedKeys(byZone), func(zone string) plan.Reference { return byZone[zone] }))
+		stages = append(stages, each(sorted.Keys(byZone), func(zone string) plan.Reference { return byZone[zone] }))
 	}
 	stage()
 	for _, subnet := range swaps {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/internal/passtest"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -192,7 +193,7 @@ func (a *account) group() awstest.Resource {
 // members returns the logical names of what the balancer has of a set, such as "subnet".
 func (a *account) members(set string) []string {
 	config := a.balancer().Config
-	return slices.DeleteFunc(sortedKeys(a.ids), func(name string) bool {
+	return slices.DeleteFunc(sorted.Keys(a.ids), func(name string) bool {
 		_, ok := config[set+" "+a.ids[name]]
 		return !ok
 	})

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -62,7 +63,7 @@ func TestDefaultsNeverChange(t *testing.T) {
 		},
 	} {
 		values := func(all attributes) map[string]string {
-			return awsapi.Pairs(sortedKeys(all), func(key string) (_, _ *string) { value := all[key].value; return &key, &value })
+			return awsapi.Pairs(sorted.Keys(all), func(key string) (_, _ *string) { value := all[key].value; return &key, &value })
 		}
 		lb := specOf(typ).LoadBalancers[0].withDefaults()
 		assert.Equal(t, InternetFacing, lb.Scheme)

@@ -9,6 +9,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 )
 
@@ -166,7 +167,7 @@ func selected[T any](
 	if s.all {
 		found, err = describe(ctx, r, nil)
 	} else {
-		found, err = byKeys(ctx, r, sortedKeys(s.names), describe)
+		found, err = byKeys(ctx, r, sorted.Keys(s.names), describe)
 	}
 	couldBeOurs := naming.Matcher(r.Basis.Owner)
 	byID := map[string]T{}
@@ -177,7 +178,7 @@ func selected[T any](
 		}
 	}
 	found = nil
-	for _, id := range sortedKeys(byID) {
+	for _, id := range sorted.Keys(byID) {
 		found = append(found, byID[id])
 	}
 	return found, err

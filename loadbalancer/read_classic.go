@@ -13,6 +13,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/inventory"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 func describeClassic(ctx context.Context, r *engine.Reader, names []string) ([]ObservedLoadBalancer, error) {
@@ -92,7 +93,7 @@ func readClassicAttributes(ctx context.Context, r *engine.Reader, lb *ObservedLo
 
 // readClassicZones asks EC2, as a classic balancer does not say which subnet is in which zone.
 func readClassicZones(ctx context.Context, r *engine.Reader, lb *ObservedLoadBalancer) error {
-	subnets, err := inventory.Subnets(r).Matching(ctx, r, "subnet-id", sortedKeys(lb.SubnetZones)...)
+	subnets, err := inventory.Subnets(r).Matching(ctx, r, "subnet-id", sorted.Keys(lb.SubnetZones)...)
 	for _, subnet := range subnets {
 		if _, ok := lb.SubnetZones[subnet.ID]; ok {
 			lb.SubnetZones[subnet.ID] = aws.ToString(subnet.AWS.AvailabilityZone)
@@ -124,7 +125,7 @@ func readClassicHealth(ctx context.Context, r *engine.Reader, lb *ObservedLoadBa
 		}
 		byID[target.ID] = target
 	}
-	lb.Targets = each(sortedKeys(byID), func(id string) ObservedTarget { return byID[id] })
+	lb.Targets = each(sorted.Keys(byID), func(id string) ObservedTarget { return byID[id] })
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -154,7 +155,7 @@ func (to *destination) readGroup(ctx context.Context, r *engine.Reader) error {
 
 // readCandidates returns the targets, sorted and without repeats, with what EC2 says of the instances.
 func readCandidates(ctx context.Context, r *engine.Reader, ids []string) ([]candidate, error) {
-	ids = slices.Compact(slices.Sorted(slices.Values(each(ids, canonicalTarget))))
+	ids = sorted.Set(each(ids, canonicalTarget))
 	reservations, err := awsapi.Matching(ctx, r.Reservations, "instance-id", slices.DeleteFunc(slices.Clone(ids), isAddress)...)
 	instances := map[string]ec2types.Instance{}
 	for _, reservation := range reservations {

@@ -1,11 +1,6 @@
 package loadbalancer
 
-import (
-	"maps"
-	"slices"
-)
-
-func sortedKeys[M ~map[string]V, V any](m M) []string { return slices.Sorted(maps.Keys(m)) }
+import "slices"
 
 // distinct returns items without repeats, in their order.
 func distinct[T comparable](items []T) []T {

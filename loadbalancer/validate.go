@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -48,7 +49,7 @@ func (s Spec) Validate() error {
 
 func validateTags(p check.Path, own, inherited map[string]string) {
 	tags.Validate(p, own, inherited)
-	for _, key := range sortedKeys(own) {
+	for _, key := range sorted.Keys(own) {
 		if !tagText.MatchString(key + own[key]) {
 			p.Key(key).Errorf("a load balancer's tags may hold only letters, digits, spaces and _.:/=+-@")
 		}
@@ -242,7 +243,7 @@ func validateDNSName(p check.Path, name string) {
 
 // validateAttributes refuses the keys in fields, which maps them to the fields that set them.
 func validateAttributes(p check.Path, values, fields map[string]string) {
-	for _, key := range sortedKeys(values) {
+	for _, key := range sorted.Keys(values) {
 		switch {
 		case fields[key] != "":
 			p.Key(key).Errorf("is set by the balancer's field %s", fields[key])

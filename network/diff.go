@@ -7,6 +7,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -99,7 +100,7 @@ func (df *differ) sweep() {
 		if df.claimed[table.ID] {
 			continue
 		}
-		if !slices.ContainsFunc(sortedKeys(table.Associations), func(id string) bool { return stays[id] || df.isUsers(id) }) {
+		if !slices.ContainsFunc(sorted.Keys(table.Associations), func(id string) bool { return stays[id] || df.isUsers(id) }) {
 			removeRouteTable(df.Draft, table)
 			continue
 		}

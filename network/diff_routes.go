@@ -5,6 +5,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -20,7 +21,7 @@ func (df *differ) decideRouteTables() {
 	for _, p := range df.where((*place).owned) {
 		routes := df.routesOf(p)
 		all := df.tagsFor(p.name)
-		all[routesKey] = string(tags.DigestOf(sortedKeys(routes)...))
+		all[routesKey] = string(tags.DigestOf(sorted.Keys(routes)...))
 
 		p.table = plan.Reference{Kind: kind.RouteTable, Name: p.name}
 		found, ok := survivor(named(df.observed.RouteTables, p.name), df.recordedID(kind.RouteTable, p.name), func(t ObservedRouteTable) bool {
@@ -41,7 +42,7 @@ func (df *differ) decideRouteTables() {
 				Do: associateRouteTable(p.table, p.subnet),
 			})
 		}
-		for _, destination := range sortedKeys(routes) {
+		for _, destination := range sorted.Keys(routes) {
 			df.decideRoute(p, found, destination, routes[destination])
 		}
 	}

@@ -2,12 +2,12 @@ package network
 
 import (
 	"encoding/hex"
-	"maps"
 	"slices"
 
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -45,7 +45,7 @@ func (df *differ) mark(p *place, subnet ObservedSubnet) {
 	want := tags.Merge(p.tags, df.spec.Discovery.Tags)
 	edit := tags.Edit{Set: map[string]string{}}
 	var marked []string
-	for _, key := range sortedKeys(want) {
+	for _, key := range sorted.Keys(want) {
 		have, exists := subnet.Tags[key]
 		_, exclusive := df.spec.Discovery.Tags[key]
 		if exists && !ours.Has(key) {
@@ -61,7 +61,7 @@ func (df *differ) mark(p *place, subnet ObservedSubnet) {
 			edit.Set[key] = want[key]
 		}
 	}
-	for _, key := range sortedKeys(subnet.Tags) {
+	for _, key := range sorted.Keys(subnet.Tags) {
 		if _, wanted := want[key]; !wanted && ours.Has(key) {
 			edit.Remove = append(edit.Remove, key)
 		}
@@ -76,7 +76,7 @@ func (df *differ) mark(p *place, subnet ObservedSubnet) {
 
 func unmark(d *engine.Draft, subnet ObservedSubnet) {
 	mark := markKey(d.Identity)
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(subnet.Tags)), func(key string) bool {
+	keys := slices.DeleteFunc(sorted.Keys(subnet.Tags), func(key string) bool {
 		return key != mark && !tags.Digest(subnet.Tags[mark]).Has(key)
 	})
 	editUsersTags(d, subnet.ID, subnet, tags.Edit{Remove: keys})
@@ -87,7 +87,7 @@ func editUsersTags(d *engine.Draft, name string, subnet ObservedSubnet, edit tag
 		return
 	}
 	change := update(plan.Reference{Kind: kind.Subnet, Name: name, ID: subnet.ID})
-	for _, key := range append(sortedKeys(edit.Set), edit.Remove...) {
+	for _, key := range append(sorted.Keys(edit.Set), edit.Remove...) {
 		change.Fields = append(change.Fields, plan.Field{Name: "tags." + key, From: subnet.Tags[key], To: edit.Set[key]})
 	}
 	d.Add(engine.Step{Change: change, Do: engine.EditTags(edit, subnet.ID)})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 
@@ -198,5 +197,3 @@ func (component) Tiers(d *engine.Draft, spec Spec, o Observed) map[Tier][]scope.
 	}
 	return tiers
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -51,7 +52,7 @@ type Output struct {
 
 // SubnetIDs lists the subnets of a tier, in the order of their names.
 func (o Output) SubnetIDs(tier Tier) (ids []string) {
-	for _, name := range sortedKeys(o.Subnets) {
+	for _, name := range sorted.Keys(o.Subnets) {
 		if o.Subnets[name].Tier == tier {
 			ids = append(ids, o.Subnets[name].ID)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -42,14 +43,14 @@ func removeSubnet(d *engine.Draft, subnet ObservedSubnet, withVPC bool) {
 }
 
 func removeRouteTable(d *engine.Draft, table ObservedRouteTable) {
-	frees := append(sortedKeys(table.Associations), table.VPCID)
+	frees := append(sorted.Keys(table.Associations), table.VPCID)
 	for _, route := range table.Routes {
 		if idPrefix(route.Target) != "vpce" { // An endpoint leaves its tables first.
 			frees = append(frees, route.Target)
 		}
 	}
 	d.Remove(kind.RouteTable, table.Name, table.ID, frees, func(ctx context.Context, run *engine.Run) error {
-		err := flight.Each(sortedKeys(table.Associations), func(_ int, subnetID string) error {
+		err := flight.Each(sorted.Keys(table.Associations), func(_ int, subnetID string) error {
 			_, err := run.EC2.DisassociateRouteTable(ctx, &ec2.DisassociateRouteTableInput{AssociationId: aws.String(table.Associations[subnetID])})
 			if awsapi.NotFound(err) {
 				return nil

@@ -7,6 +7,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // maxFilterValues leaves room for other filters under EC2's 200 values a call.
@@ -28,7 +30,7 @@ func Filter(name string, values ...string) types.Filter {
 // and in none for no values. Unlike a read by ID, an unknown value is no error.
 func Matching[T any](ctx context.Context, list Lister[T], name string, values ...string) ([]T, error) {
 	var all []T
-	for batch := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(values))), maxFilterValues) {
+	for batch := range slices.Chunk(sorted.Set(values), maxFilterValues) {
 		items, err := list(ctx, Filter(name, batch...))
 		if err != nil {
 			return nil, err

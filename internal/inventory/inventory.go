@@ -12,6 +12,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 )
 
@@ -57,7 +58,7 @@ func (s Source[T]) Matching(ctx context.Context, r *engine.Reader, filter string
 	if len(values) == 0 {
 		return nil, nil
 	}
-	values = slices.Compact(slices.Sorted(slices.Values(values)))
+	values = sorted.Set(values)
 	return engine.Once(ctx, r, s.Kind+" "+filter+" "+strings.Join(values, " "), func(ctx context.Context) ([]Item[T], error) {
 		found, err := awsapi.Matching(ctx, s.List, filter, values...)
 		return s.Items(r, found), err

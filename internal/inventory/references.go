@@ -11,6 +11,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -89,7 +90,7 @@ func resolve[T any](
 			if err != nil {
 				return err
 			}
-			for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+			for _, id := range sorted.Set(ids) {
 				i := slices.IndexFunc(items, func(item Item[T]) bool { return item.ID == id })
 				if i < 0 {
 					return Missing(r, source.Kind, id)

@@ -17,6 +17,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -27,7 +28,7 @@ type Of string
 // Marks are the tags, any one of which marks a resource as the cluster's own.
 // The cloud controller sets the first, and the AWS Load Balancer Controller the second.
 func (c Of) Marks() map[string]string {
-	return map[string]string{"kubernetes.io/cluster/" + string(c): "owned", "elbv2.k8s.aws/cluster": string(c)}
+	return map[string]string{tags.ClusterPrefix + string(c): "owned", "elbv2.k8s.aws/cluster": string(c)}
 }
 
 // made leaves out what any owner of this library has, which may carry the marks too.
@@ -137,7 +138,7 @@ func revokeReferences(name, id string, group types.SecurityGroup) *engine.Step {
 	if len(peers) == 0 {
 		return nil
 	}
-	peers = slices.Compact(slices.Sorted(slices.Values(peers)))
+	peers = sorted.Set(peers)
 	return &engine.Step{
 		Change: plan.Change{Action: plan.Delete, Kind: kind.Rule, Name: name, ID: id, Fields: []plan.Field{{Name: "groups", From: strings.Join(peers, ", ")}}},
 		Frees:  append(peers, id),

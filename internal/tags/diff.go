@@ -1,10 +1,10 @@
 package tags
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -50,7 +50,7 @@ func Diff(want, have map[string]string) Edit {
 // Fields describes, for the plan of a create, the tags that came from the spec.
 func Fields(all map[string]string) []plan.Field {
 	var fields []plan.Field
-	for _, key := range slices.Sorted(maps.Keys(all)) {
+	for _, key := range sorted.Keys(all) {
 		if !reserved(key) && key != "Name" {
 			fields = append(fields, plan.Field{Name: "tags." + key, To: all[key]})
 		}

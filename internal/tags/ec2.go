@@ -1,11 +1,10 @@
 package tags
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // FromEC2 turns EC2's list of tags into a map.
@@ -20,7 +19,7 @@ func FromEC2(list []types.Tag) map[string]string {
 // ToEC2 sorts tags by key, since a request with a client token must be the same every time.
 func ToEC2(all map[string]string) []types.Tag {
 	list := make([]types.Tag, 0, len(all))
-	for _, key := range slices.Sorted(maps.Keys(all)) {
+	for _, key := range sorted.Keys(all) {
 		list = append(list, types.Tag{Key: aws.String(key), Value: aws.String(all[key])})
 	}
 	return list

@@ -1,13 +1,12 @@
 package tags
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // maxFromSpec leaves room, under AWS's limit of 50, for Name and the library's own tags.
@@ -24,7 +23,7 @@ func Validate(p check.Path, own map[string]string, inherited ...map[string]strin
 	if n := len(Merge(Merge(inherited...), own)); n > maxFromSpec {
 		p.Errorf("gives a resource %d tags; the most is %d", n, maxFromSpec)
 	}
-	for _, key := range slices.Sorted(maps.Keys(own)) {
+	for _, key := range sorted.Keys(own) {
 		switch value := own[key]; {
 		case reserved(key):
 			p.Key(key).Errorf("keys that start with %q or %q are reserved", Prefix, "aws:")
