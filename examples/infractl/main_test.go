@@ -43,7 +43,7 @@ func inWorld(t *testing.T, test func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{T: t, ctx: t.Context(), vars: map[string]string{}, state: filepath.Join(t.TempDir(), "state.json")}
 		w.cloud = awstest.New(awstest.WithTimings(awstest.RealisticTimings()))
-		w.cloud.AddImage(awstest.Image{Name: "capa-ami-ubuntu-24.04-v1.32.0-1", Owner: "819546954734"})
+		w.cloud.AddImage(awstest.Image{Name: "capa-ami-ubuntu-24.04-v1.32.0-1", OwnerID: "819546954734"})
 		w.sys = system{
 			stdin:      strings.NewReader(""),
 			env:        func(name string) (string, bool) { value, set := w.vars[name]; return value, set },
