@@ -84,8 +84,8 @@ func (q query) readDetails(ctx context.Context, r *engine.Reader, o Observed) er
 	var arns, classicNames []string
 	var v2Tags, classicTags map[string]map[string]string
 	reads := []func() error{
-		func() (err error) { v2Tags, err = readTags(ctx, r, arns, describeV2Tags); return err },
-		func() (err error) { classicTags, err = readTags(ctx, r, classicNames, describeClassicTags); return err },
+		func() (err error) { v2Tags, err = readTags(ctx, r, arns, r.V2Tags); return err },
+		func() (err error) { classicTags, err = readTags(ctx, r, classicNames, r.ClassicTags); return err },
 	}
 	for i := range o.LoadBalancers {
 		lb := &o.LoadBalancers[i]
@@ -205,27 +205,23 @@ func inBatches[T any](ctx context.Context, r *engine.Reader, keys []string, size
 	return slices.Concat(found...), err
 }
 
-// tagged is the tags of the resource with an ID.
-type tagged struct {
-	id   string
-	tags map[string]string
-}
-
 // readTags returns tags by ID, with no entry for a resource that the read does not show.
-func readTags(ctx context.Context, r *engine.Reader, ids []string, describe describer[tagged]) (map[string]map[string]string, error) {
-	found, err := byKeys(ctx, r, ids, describe)
+func readTags(ctx context.Context, r *engine.Reader, ids []string, read awsapi.TagReader) (map[string]map[string]string, error) {
+	found, err := byKeys(ctx, r, ids, func(ctx context.Context, _ *engine.Reader, batch []string) ([]awsapi.Tagged, error) {
+		return read(ctx, batch...)
+	})
 	byID := make(map[string]map[string]string, len(found))
 	for _, item := range found {
-		byID[item.id] = item.tags
+		byID[item.ID] = item.Tags
 	}
 	return byID, err
 }
 
 // tagsOf reads the tags of one resource, or nil if the read does not show it.
 func tagsOf(ctx context.Context, r *engine.Reader, id string) (map[string]string, error) {
-	describe := describeV2Tags
+	describe := r.V2Tags
 	if isClassicID(id) {
-		describe = describeClassicTags
+		describe = r.ClassicTags
 	}
 	byID, err := readTags(ctx, r, []string{id}, describe)
 	return byID[id], err

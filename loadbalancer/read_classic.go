@@ -128,13 +128,3 @@ func readClassicHealth(ctx context.Context, r *engine.Reader, lb *ObservedLoadBa
 	lb.Targets = each(sorted.Keys(byID), func(id string) ObservedTarget { return byID[id] })
 	return nil
 }
-
-func describeClassicTags(ctx context.Context, r *engine.Reader, names []string) ([]tagged, error) {
-	out, err := r.ELB.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: names})
-	if err != nil {
-		return nil, err
-	}
-	return each(out.TagDescriptions, func(d types.TagDescription) tagged {
-		return tagged{aws.ToString(d.LoadBalancerName), awsapi.Pairs(d.Tags, func(t types.Tag) (key, value *string) { return t.Key, t.Value })}
-	}), nil
-}

@@ -180,13 +180,3 @@ func readTargets(ctx context.Context, r *engine.Reader, groupARN string) ([]Obse
 	}
 	return targets, nil
 }
-
-func describeV2Tags(ctx context.Context, r *engine.Reader, arns []string) ([]tagged, error) {
-	out, err := r.ELBV2.DescribeTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: arns})
-	if err != nil {
-		return nil, err
-	}
-	return each(out.TagDescriptions, func(d types.TagDescription) tagged {
-		return tagged{aws.ToString(d.ResourceArn), awsapi.Pairs(d.Tags, func(t types.Tag) (key, value *string) { return t.Key, t.Value })}
-	}), nil
-}

@@ -40,7 +40,7 @@ func (c Of) balancers(ctx context.Context, r *engine.Reader, vpcIDs []string) ([
 			},
 		})
 	}
-	return c.marked(ctx, r, found, v2Tags)
+	return c.marked(ctx, found, r.V2Tags)
 }
 
 func (c Of) classicBalancers(ctx context.Context, r *engine.Reader, vpcIDs []string) ([]leftover, error) {
@@ -64,7 +64,7 @@ func (c Of) classicBalancers(ctx context.Context, r *engine.Reader, vpcIDs []str
 			})
 		}
 	}
-	return c.marked(ctx, r, found, classicTags)
+	return c.marked(ctx, found, r.ClassicTags)
 }
 
 // targetGroups holds the VPC for each, since a group is found by its VPC and AWS would let that go first.
@@ -86,20 +86,18 @@ func (c Of) targetGroups(ctx context.Context, r *engine.Reader, vpcIDs []string)
 			})
 		}
 	}
-	return c.marked(ctx, r, found, v2Tags)
+	return c.marked(ctx, found, r.V2Tags)
 }
 
 // marked keeps the candidates whose tags say that the cluster made them. It
 // asks for each alone, since one that has just gone would fail a batch.
-func (c Of) marked(
-	ctx context.Context, r *engine.Reader, candidates []leftover, tagsOf func(context.Context, *engine.Reader, string) (map[string]string, error),
-) ([]leftover, error) {
+func (c Of) marked(ctx context.Context, candidates []leftover, readTags awsapi.TagReader) ([]leftover, error) {
 	err := flight.Each(candidates, func(i int, candidate leftover) error {
 		if candidate.id == "" {
 			return nil
 		}
-		all, err := tagsOf(ctx, r, candidate.id)
-		if !c.made(all) {
+		found, err := readTags(ctx, candidate.id)
+		if len(found) == 0 || !c.made(found[0].Tags) {
 			candidates[i].id = ""
 		}
 		if awsapi.NotFound(err) {
@@ -108,28 +106,4 @@ func (c Of) marked(
 		return err
 	})
 	return slices.DeleteFunc(candidates, func(l leftover) bool { return l.id == "" }), err
-}
-
-func v2Tags(ctx context.Context, r *engine.Reader, arn string) (map[string]string, error) {
-	out, err := r.ELBV2.DescribeTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: []string{arn}})
-	if err != nil || len(out.TagDescriptions) == 0 {
-		return nil, err
-	}
-	all := map[string]string{}
-	for _, tag := range out.TagDescriptions[0].Tags {
-		all[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
-	}
-	return all, nil
-}
-
-func classicTags(ctx context.Context, r *engine.Reader, name string) (map[string]string, error) {
-	out, err := r.ELB.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: []string{name}})
-	if err != nil || len(out.TagDescriptions) == 0 {
-		return nil, err
-	}
-	all := map[string]string{}
-	for _, tag := range out.TagDescriptions[0].Tags {
-		all[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
-	}
-	return all, nil
 }
