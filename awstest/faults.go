@@ -3,6 +3,8 @@ package awstest
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -46,17 +48,21 @@ const Always = -1
 // for a call, so it hides one or two lost replies or server errors.
 type Fault struct {
 	Service Service // empty matches any
-	Action  string  // such as "CreateVpc"; empty matches any
+	Action  string  // such as "CreateVpc" or "ec2:CreateVpc"; empty matches any
 	Skip    int     // how many matching attempts to let pass first
 	Count   int     // how many to affect after those; zero means one
 	Effect  Effect
 }
 
-// Inject adds a fault, and returns a function that removes it.
+// Inject adds a fault, and returns a function that removes it. It panics if
+// the fault matches no simulated action, since a test would then pass without it.
 func (c *Cloud) Inject(f Fault) (remove func()) {
+	if !f.canMatch() {
+		panic(fmt.Sprintf("awstest: no simulated action matches Fault{Service: %q, Action: %q}", f.Service, f.Action))
+	}
 	var matched atomic.Int64
 	return c.BeforeCall(func(_ context.Context, call Call) Effect {
-		if f.Service != "" && f.Service != call.Service || f.Action != "" && f.Action != call.Action {
+		if !f.matches(call.Service, call.Action) {
 			return Effect{}
 		}
 		nth := int(matched.Add(1)) - f.Skip
@@ -65,6 +71,26 @@ func (c *Cloud) Inject(f Fault) (remove func()) {
 		}
 		return f.Effect
 	})
+}
+
+// matches takes an action bare, as [Call.String] spells it, or as IAM does.
+func (f Fault) matches(service Service, action string) bool {
+	spellings := []string{"", action, string(service) + ":" + action}
+	if service == ELB || service == ELBv2 {
+		spellings = append(spellings, "elasticloadbalancing:"+action)
+	}
+	return (f.Service == "" || f.Service == service) && slices.Contains(spellings, f.Action)
+}
+
+func (f Fault) canMatch() bool {
+	for service, actions := range operations {
+		for action := range actions {
+			if f.matches(service, action) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // SetLag makes every later write lag, unless a fault gives it a lag of its own.
