@@ -6,10 +6,11 @@ import (
 	"log"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/awsinfra/awsinfra/awstest"
+	"github.com/awsinfra/awsinfra/cluster"
 	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -27,11 +28,9 @@ func Example() {
 	}
 	fmt.Println(len(planned.Changes), "changes, first:", planned.Changes[0])
 
-	result, err := service.Reconcile(ctx, sc, spec)
-	for err == nil && !result.Ready {
-		time.Sleep(result.RequeueAfter)
-		result, err = service.Reconcile(ctx, sc, spec)
-	}
+	result, err := cluster.UntilReady(ctx, func(ctx context.Context) (plan.Result, error) {
+		return service.Reconcile(ctx, sc, spec)
+	}, cluster.RepeatOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -21,8 +21,9 @@ type Scope interface {
 	// Owner returns the same owner every time.
 	Owner() Owner
 	// Load returns the last status saved, or a zero Status if there is none.
+	// The caller may modify it, so return a copy, as [Status.DeepCopy] makes.
 	Load(ctx context.Context) (Status, error)
-	// Save replaces the stored status.
+	// Save replaces the stored status, and keeps no memory of its argument.
 	Save(ctx context.Context, status Status) error
 }
 
