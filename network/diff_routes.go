@@ -98,7 +98,7 @@ func (df *differ) updateRouteTable(p *place, found ObservedRouteTable, routes ma
 // dropped, and that the read does not show. They stay listed for a window, or
 // one that reads were only lagging would pass for someone else's ever after.
 func (df *differ) unseenRoutes(p *place, table ObservedRouteTable, routes map[string]plan.Reference) tags.Digest {
-	known := sortedKeys(routes)
+	known := sorted.Keys(routes)
 	for _, route := range table.Routes {
 		known = append(known, route.Destination)
 	}
