@@ -26,10 +26,11 @@ func main() {
 }
 
 func run(ctx context.Context, out *log.Logger) error {
-	large := instance.Instance{Type: "t3.large", Image: ami.Selector{ID: awstest.ImageAMD64}}
+	image := ami.Selector{ID: awstest.ImageAMD64}
+	large := instance.Instance{Type: "t3.large", Image: image}
 	spec := cluster.Kubernetes{
 		Name:         "demo",
-		Bastion:      cluster.KubernetesBastion{Enabled: true, AllowedCIDRs: []string{"198.51.100.0/24"}},
+		Bastion:      cluster.KubernetesBastion{Enabled: true, AllowedCIDRs: []string{"198.51.100.0/24"}, Template: instance.Instance{Image: image}},
 		ControlPlane: cluster.Pool{Count: 3, Template: large},
 		Workers:      cluster.Pool{Count: 3, Template: large},
 	}.Spec()
