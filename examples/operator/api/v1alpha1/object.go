@@ -10,7 +10,7 @@ import (
 const (
 	// Finalizer keeps an object until what it has in AWS is deleted.
 	Finalizer = Group + "/aws"
-	// PausedAnnotation, with any value, stops all work on an object. On a
+	// PausedAnnotation stops all work on an object, whatever its value. On a
 	// cluster it stops its machines too.
 	PausedAnnotation = Group + "/paused"
 )
