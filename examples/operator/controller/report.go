@@ -34,7 +34,7 @@ func (l lifecycle) report(ctx context.Context, obj v1alpha1.Object, result plan.
 		next = l.resync
 	}
 	if len(result.Changes) > 0 {
-		l.event(ctx, obj, corev1.EventTypeNormal, "Changed", join(result.Changes))
+		l.event(obj, corev1.EventTypeNormal, "Changed", join(result.Changes))
 	}
 
 	reason, message := describe(obj, result, err)
@@ -54,10 +54,11 @@ func (l lifecycle) report(ctx context.Context, obj v1alpha1.Object, result plan.
 			err = errors.Join(err, awserrors.Unsaved.Errorf("the status could not be saved: %w", writeErr))
 		}
 	} else if becameReady {
-		l.event(ctx, obj, corev1.EventTypeNormal, "Ready", "AWS matches the spec")
+		l.event(obj, corev1.EventTypeNormal, "Ready", "AWS matches the spec")
 	}
 	for _, failure := range awserrors.Split(err) {
-		l.event(ctx, obj, corev1.EventTypeWarning, reasonOf(failure), failure.Error())
+		ctrl.LoggerFrom(ctx).Error(failure, "A pass failed", "reason", reasonOf(failure), "requeueAfter", next)
+		l.event(obj, corev1.EventTypeWarning, reasonOf(failure), failure.Error())
 	}
 	return ctrl.Result{RequeueAfter: next}
 }
@@ -82,8 +83,7 @@ func reasonOf(failure *awserrors.Error) string {
 	return strings.ToUpper(kind[:1]) + kind[1:]
 }
 
-func (l lifecycle) event(ctx context.Context, obj v1alpha1.Object, eventType, reason, message string) {
-	ctrl.LoggerFrom(ctx).Info(reason, "type", eventType, "message", message)
+func (l lifecycle) event(obj v1alpha1.Object, eventType, reason, message string) {
 	l.events.Eventf(obj, nil, eventType, reason, "Reconcile", "%s", truncate(message))
 }
 
