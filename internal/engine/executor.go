@@ -82,7 +82,7 @@ func (e *executor) run(ctx context.Context, step *Step) outcome {
 	}
 	result := e.judge(run, err)
 	if result.made {
-		logr.FromContextOrDiscard(ctx).Info("Changed AWS", "action", step.Action, "kind", step.Kind, "name", step.Name, "id", result.id)
+		logr.FromContextOrDiscard(ctx).Info("Changed AWS", "action", step.Action, "kind", step.Kind, "logicalName", step.Name, "id", result.id)
 	}
 	return result
 }
