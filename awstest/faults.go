@@ -41,7 +41,7 @@ type Lag struct {
 	ReadsOnly bool
 }
 
-// Always, as a Fault's Count, makes it apply until it is removed.
+// Always is the Count of a Fault that applies until it is removed.
 const Always = -1
 
 // Fault applies an Effect to some attempts. The SDK makes up to three attempts

@@ -159,7 +159,7 @@ func TestGroupNames(t *testing.T) {
 	play(t, func(t *testing.T, s *scene) {
 		s.newGroup("nodes")
 		for name, want := range map[string]string{
-			"NODES ": "InvalidGroup.Duplicate", "default": "InvalidGroup.Reserved", "sg-x": "InvalidParameterValue", "é": "InvalidParameterValue",
+			"NODES ": "InvalidGroup.Duplicate", "default": "InvalidGroup.Reserved", "sg-x": "InvalidParameterValue", "é": "InvalidParameterValue", //nolint:gocritic // EC2 cuts the trailing space.
 		} {
 			assert.Equal(t, want, code(s.ec2.CreateSecurityGroup(s.ctx, s.groupInput(name))), name)
 		}

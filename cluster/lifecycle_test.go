@@ -109,6 +109,9 @@ func TestMovingToAnotherControllerWritesNothing(t *testing.T) {
 		settled := passtest.Settle(t, a.pass(spec)).Status
 		resources := a.Resources()
 		a.ResetCalls()
+		a.restart()
+		assert.Equal(t, settled, must(a.service.Status(a.ctx, a.scope, spec)))
+		assert.Empty(t, must(a.scope.Load(a.ctx)).Resources, "reading the status does not save it")
 		for _, carried := range []scope.Status{{}, {}, settled, settled, first} {
 			a.service, a.scope = cluster.New(a.Config()), scope.NewMemory(scope.Owner{Namespace: "default", Name: owner.Name})
 			require.NoError(t, a.scope.Save(a.ctx, carried))
@@ -254,4 +257,15 @@ func TestALaunchThatAWSRefusesNamesTheClustersField(t *testing.T) {
 		require.Len(t, failures, 1)
 		assert.Equal(t, "machines[4].instanceProfile", failures[0].Field)
 	})
+}
+
+func TestMissingCredentialsAreDeniedAndNotRetried(t *testing.T) {
+	errNone := errors.New("no profile")
+	service := cluster.New(aws.Config{
+		Region: "us-east-1", BaseEndpoint: aws.String("http://127.0.0.1:1"), RetryMaxAttempts: 1,
+		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) { return aws.Credentials{}, errNone }),
+	})
+	_, err := service.Reconcile(t.Context(), scope.NewMemory(owner), reference(0).Spec())
+	require.ErrorIs(t, err, awserrors.Denied)
+	require.ErrorIs(t, err, errNone)
 }

@@ -58,6 +58,12 @@ func (s *Service) Plan(ctx context.Context, sc scope.Scope, spec Spec) (plan.Pla
 	return s.runtime.Plan(ctx, sc, engine.Reconciling(component{}, spec))
 }
 
+// Status rebuilds the status from AWS, for [Outputs], and neither writes nor
+// saves. The status is valid beside an error, as far as the reads got.
+func (s *Service) Status(ctx context.Context, sc scope.Scope, spec Spec) (scope.Status, error) {
+	return s.runtime.Status(ctx, sc, engine.Reconciling(component{}, spec))
+}
+
 // Reconcile makes one pass: it does all that can be done now towards spec, and
 // saves the status if that changed. Call it again until the result is ready.
 func (s *Service) Reconcile(ctx context.Context, sc scope.Scope, spec Spec) (plan.Result, error) {

@@ -116,7 +116,9 @@ func (df *differ) unseenRoutes(p *place, table ObservedRouteTable, routes map[st
 func (df *differ) decideRoute(p *place, table ObservedRouteTable, destination string, target plan.Reference) {
 	step := engine.Step{Needs: []plan.Reference{p.table, target}}
 	step.Change = creation(kind.Route, engine.RouteName(p.name, destination), nil, engine.RefField("target", target))
-	step.ID = table.ID
+	if step.ID = table.ID; target.ID == "" {
+		step.Fields[0].To = target.Kind + " " + target.Name
+	}
 	step.After = []plan.Key{update(p.table).Key(), engine.Creating(target.Kind, target.Name)}
 	if target.Kind == kind.InternetGateway {
 		step.After = append(step.After, engine.GatewayAttached())

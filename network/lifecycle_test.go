@@ -48,6 +48,7 @@ func TestBuildsEverythingSettlesAndDeletesFromTagsAlone(t *testing.T) {
 		status := must(a.scope.Load(a.ctx))
 		a.restart()
 		a.ResetCalls()
+		assert.Equal(t, status, must(a.service.Status(a.ctx, a.scope, spec)))
 		result := must(a.pass(spec)())
 		assert.True(t, result.Ready)
 		assert.Empty(t, a.Writes())

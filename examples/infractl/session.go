@@ -52,7 +52,7 @@ func (a *app) connect(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A pass would take missing credentials for a passing fault, and retry.
+	// Checked here for the sake of the hint.
 	if cfg.Credentials == nil {
 		err = errors.New("none are configured")
 	} else {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
@@ -60,4 +61,17 @@ func (r *Reader) stampAccount(records map[recordKey]scope.Resource) {
 			Attributes: Attributes(attrRegion, r.Basis.Region),
 		}
 	}
+}
+
+// explain classifies the failure of a pass's reads. The SDK has no error type
+// for missing credentials, which would otherwise be retried for ever.
+func (rt *Runtime) explain(ctx context.Context, err error) error {
+	provider := rt.config.Credentials
+	unanswered := !slices.ContainsFunc(awserrors.Split(err), func(e *awserrors.Error) bool { return e.Kind != "" || e.Code != "" })
+	if unanswered && provider != nil && !aws.IsCredentialsProvider(provider, aws.AnonymousCredentials{}) {
+		if _, err := provider.Retrieve(ctx); err != nil && ctx.Err() == nil {
+			return awserrors.Denied.Errorf("no AWS credentials: %w", err)
+		}
+	}
+	return awserrors.Classify(err)
 }

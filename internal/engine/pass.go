@@ -38,6 +38,17 @@ func (rt *Runtime) Plan(ctx context.Context, sc scope.Scope, job Job) (plan.Plan
 	return planned, err
 }
 
+// Status reads and decides, and returns the status that the reads imply.
+func (rt *Runtime) Status(ctx context.Context, sc scope.Scope, job Job) (scope.Status, error) {
+	p := pass{runtime: rt, scope: sc, job: job}
+	d, _, err := p.decide(ctx)
+	if d == nil {
+		return p.loaded, err
+	}
+	p.reader.stampAccount(d.records)
+	return statusOf(d.records), err
+}
+
 // Run makes one pass: it reads, decides, carries out the plan and saves.
 func (rt *Runtime) Run(ctx context.Context, sc scope.Scope, job Job) (plan.Result, error) {
 	p := pass{runtime: rt, scope: sc, job: job}
@@ -128,7 +139,7 @@ func (p *pass) read(ctx context.Context) (Decision, error) {
 	}
 	decision, err := p.job.Read(ctx, p.reader)
 	if err != nil {
-		return nil, awserrors.Classify(err)
+		return nil, p.runtime.explain(ctx, err)
 	}
 	return decision, p.reader.checkAccount()
 }

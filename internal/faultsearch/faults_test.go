@@ -2,6 +2,7 @@ package faultsearch
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,7 +72,7 @@ func faultsAt(p point) []fault {
 	if strings.HasPrefix(p.operation, "ec2.") {
 		throttled = "RequestLimitExceeded"
 	}
-	faults := append(dies,
+	faults := append(slices.Clone(dies),
 		fault{name: "fails", effect: awstest.Effect{Code: "InternalError", Status: 500}, persists: true},
 		fault{name: "throttled", effect: awstest.Effect{Code: throttled}, persists: true},
 		fault{name: "reply-lost", effect: awstest.Effect{LoseReply: true}},

@@ -146,7 +146,7 @@ func (b *builder) build(v *Value, node *yaml.Node, depth int) error {
 		v.shape, v.text, v.faults = scalar, text, append(v.faults, faults...)
 	}
 	if node.Style&yaml.TaggedStyle != 0 && (node.Tag == "!!binary" || !strings.HasPrefix(node.Tag, "!!")) {
-		v.faults = append(v.faults, errors.New("has a YAML tag that is not understood; quote text that starts with !"))
+		v.faults = append(v.faults, errors.New("has a YAML tag that is not understood; quote text that starts with an exclamation mark"))
 	}
 	return nil
 }
