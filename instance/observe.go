@@ -34,11 +34,16 @@ func (component) Basis(observed Observed) plan.Basis { return observed.Basis }
 // Observe reads the instances and the references by name. Only a launch or a
 // change of groups needs the rest, so an idle pass is one call deep.
 func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Observed, error) {
-	r, shared := r.Shared()
+	fresh := r
+	r, current := r.Shared()
 	observed := Observed{Basis: r.Basis}
 	err := flight.All(
 		func() (err error) {
-			observed.Instances, err = readMachines(ctx, r, shared)
+			if current {
+				observed.Instances, err = readMachines(ctx, r, true)
+			} else {
+				observed.Instances, err = readMachines(ctx, fresh, false)
+			}
 			return err
 		},
 		func() (err error) {

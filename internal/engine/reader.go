@@ -41,17 +41,17 @@ func Once[T any](ctx context.Context, r *Reader, key string, read func(context.C
 }
 
 // Shared returns a reader for which [Once] may reuse a recent read of any of
-// the owner's parts, so that a fleet costs what one machine does. It reports
-// false, and returns r, where reads must be fresh: for an owner without a part,
-// and for a part that wrote too recently for a shared read to show it.
-func (r *Reader) Shared() (*Reader, bool) {
+// the owner's parts, so that a fleet costs what one machine does. For an owner
+// without a part it returns r. It also reports whether such a read will do for
+// what the part itself writes, which it will not just after a write.
+func (r *Reader) Shared() (_ *Reader, showsOwnWrites bool) {
 	maxAge := r.runtime.settings.MaxReadAge
-	if r.Identity.Part == "" || maxAge <= 0 || time.Since(r.recent.lastWrite) <= maxAge {
+	if r.Identity.Part == "" || maxAge <= 0 {
 		return r, false
 	}
 	shared := *r
 	shared.reads = &r.runtime.shared
-	return &shared, true
+	return &shared, time.Since(r.recent.lastWrite) > maxAge
 }
 
 // Selects reports whether tags mark a resource that this pass may change.

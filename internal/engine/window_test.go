@@ -280,7 +280,9 @@ func TestPartsShareReadsButSeeTheirOwnWrites(t *testing.T) {
 		reads := 0
 		pass := func(who scope.Owner, steps ...engine.Step) {
 			_, err := r.runtime.Run(r.Context(), scope.NewMemory(who), engine.Job{Read: func(ctx context.Context, reader *engine.Reader) (engine.Decision, error) {
-				reader, _ = reader.Shared()
+				if shared, current := reader.Shared(); current {
+					reader = shared
+				}
 				for range 2 {
 					n, err := engine.Once(ctx, reader, "fleet", func(context.Context) (int, error) { reads++; return reads, nil })
 					require.NoError(r, err)
