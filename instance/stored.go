@@ -10,6 +10,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -82,7 +83,7 @@ func fingerprintOf(in *Instance, data UserData) fingerprint {
 	selector.Owners = slices.Sorted(slices.Values(selector.Owners))
 
 	volumes := append([]Volume{in.RootVolume}, in.Volumes...)
-	slices.SortFunc(volumes, func(a, b Volume) int { return cmp.Compare(a.Device, b.Device) })
+	sorted.By(volumes, func(v Volume) string { return v.Device })
 	for i := range volumes {
 		volumes[i].Type = cmp.Or(volumes[i].Type, defaultVolumeType)
 	}

@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -118,7 +117,7 @@ func readGroupsOf(ctx context.Context, r *engine.Reader, balancerARN string) ([]
 		return nil, err
 	}
 	groups := slices.DeleteFunc(each(found, observeGroup), func(g ObservedTargetGroup) bool { return g.ARN == "" })
-	slices.SortFunc(groups, func(a, b ObservedTargetGroup) int { return cmp.Compare(a.ARN, b.ARN) })
+	sorted.By(groups, func(g ObservedTargetGroup) string { return g.ARN })
 	return groups, flight.Each(groups, func(i int, g ObservedTargetGroup) (err error) {
 		groups[i].Targets, err = readTargets(ctx, r, g.ARN)
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // catalog is one kind of resource: where to read it, and how to turn it into plain data.
@@ -166,7 +167,7 @@ func routeTableFrom(base ObservedResource, table types.RouteTable) ObservedRoute
 			Propagated: route.Origin != "" && route.Origin != types.RouteOriginCreateRoute,
 		})
 	}
-	slices.SortFunc(o.Routes, func(a, b ObservedRoute) int { return strings.Compare(a.Destination, b.Destination) })
+	sorted.By(o.Routes, func(route ObservedRoute) string { return route.Destination })
 	return o
 }
 

@@ -75,18 +75,17 @@ func (df *differ) resolveEndpoint(field string, endpoint Endpoint) endpointWante
 }
 
 func (df *differ) createEndpoint(name string, want endpointWanted, dead []ObservedEndpoint) {
-	slices.SortStableFunc(dead, func(a, b ObservedEndpoint) int { return b.Created.Compare(a.Created) })
-	var last string
+	var last ObservedEndpoint
 	if len(dead) > 0 {
-		last = dead[0].ID
+		last = slices.MaxFunc(dead, func(a, b ObservedEndpoint) int { return a.Created.Compare(b.Created) })
 	}
 	_, recordedEnded := withID(dead, df.recordedID(kind.Endpoint, name))
-	token, due := df.nextToken(kind.Endpoint, name, recordedEnded, last)
+	token, due := df.nextToken(kind.Endpoint, name, recordedEnded, last.ID)
 	if !due {
 		return
 	}
-	if len(dead) > 0 && dead[0].State == stateFailed && token.after == last {
-		df.Fail(kind.Endpoint, name, fmt.Errorf("%s failed, and is being replaced", last))
+	if last.State == stateFailed && token.after == last.ID {
+		df.Fail(kind.Endpoint, name, fmt.Errorf("%s failed, and is being replaced", last.ID))
 	}
 	all := df.tagsFor(name)
 	change := creation(kind.Endpoint, name, all, plan.Field{Name: "service", To: want.service}, plan.Field{Name: "type", To: string(want.endpointType)})

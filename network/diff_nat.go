@@ -182,10 +182,9 @@ func (df *differ) decideAddress(host *place, gatewayExists bool) plan.Reference 
 func (df *differ) createNATGateway(host *place, address plan.Reference) {
 	zone := host.zone
 	dead := named(df.observed.NATGateways, zone)
-	slices.SortStableFunc(dead, func(a, b ObservedNATGateway) int { return b.Created.Compare(a.Created) })
 	var last ObservedNATGateway
 	if len(dead) > 0 {
-		last = dead[0]
+		last = slices.MaxFunc(dead, func(a, b ObservedNATGateway) int { return a.Created.Compare(b.Created) })
 	}
 	_, recordedEnded := withID(dead, df.recordedID(kind.NATGateway, zone))
 	token, due := df.nextToken(kind.NATGateway, zone, recordedEnded, last.ID)

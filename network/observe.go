@@ -3,7 +3,6 @@ package network
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -14,6 +13,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -165,7 +165,7 @@ func (o *Observed) readZones(ctx context.Context, r *engine.Reader) error {
 			o.Zones = append(o.Zones, ObservedZone{Name: *zone.ZoneName, Edge: zoneType != "" && zoneType != "availability-zone"})
 		}
 	}
-	slices.SortFunc(o.Zones, func(a, b ObservedZone) int { return strings.Compare(a.Name, b.Name) })
+	sorted.By(o.Zones, func(zone ObservedZone) string { return zone.Name })
 	return nil
 }
 
@@ -244,6 +244,6 @@ func (c catalog[T, O]) observed(r *engine.Reader, items []inventory.Item[T]) []O
 // union sorts by ID, and keeps a's version of what both have.
 func union[O resource](a, b []O) []O {
 	all := slices.Concat(a, b)
-	slices.SortStableFunc(all, func(x, y O) int { return strings.Compare(x.resource().ID, y.resource().ID) })
+	sorted.By(all, idOf)
 	return slices.CompactFunc(all, func(x, y O) bool { return x.resource().ID == y.resource().ID })
 }

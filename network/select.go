@@ -3,10 +3,14 @@ package network
 import (
 	"slices"
 	"strings"
+
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // resource is any of the observed types.
 type resource interface{ resource() ObservedResource }
+
+func idOf[O resource](item O) string { return item.resource().ID }
 
 // filter returns a new list of the items that satisfy keep, by ID.
 func filter[O resource](items []O, keep func(O) bool) []O {
@@ -16,7 +20,7 @@ func filter[O resource](items []O, keep func(O) bool) []O {
 			kept = append(kept, item)
 		}
 	}
-	slices.SortFunc(kept, func(a, b O) int { return strings.Compare(a.resource().ID, b.resource().ID) })
+	sorted.By(kept, idOf)
 	return kept
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -89,7 +90,7 @@ func newPlanner(d *engine.Draft, spec Spec, groups []ObservedGroup) *planner {
 		byID: map[string]*ObservedGroup{}, byName: map[string][]*ObservedGroup{}, byAWSName: map[string][]*ObservedGroup{},
 		claimed: map[string]bool{}, creating: map[string]bool{}, pruning: map[string]bool{}, held: map[plan.Key]bool{},
 	}
-	slices.SortFunc(p.groups, func(a, b ObservedGroup) int { return cmp.Compare(a.ID, b.ID) })
+	sorted.By(p.groups, groupID)
 	for i := range p.groups {
 		g := &p.groups[i]
 		p.byID[g.ID] = g

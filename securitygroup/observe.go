@@ -14,6 +14,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -178,8 +179,12 @@ func assemble(r *engine.Reader, items []groupItem, rules map[string]*taggedRules
 		groups[item.ID] = group
 	}
 	maps.DeleteFunc(groups, func(id string, _ ObservedGroup) bool { return r.Deleted(id) })
-	return slices.SortedFunc(maps.Values(groups), func(a, b ObservedGroup) int { return cmp.Compare(a.ID, b.ID) })
+	all := slices.Collect(maps.Values(groups))
+	sorted.By(all, groupID)
+	return all
 }
+
+func groupID(g ObservedGroup) string { return g.ID }
 
 func groupOf(item groupItem, own *taggedRules) ObservedGroup {
 	return ObservedGroup{

@@ -16,6 +16,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // Only its description tells which managed resource an interface belongs to.
@@ -37,9 +38,7 @@ func interfaces(filter, value string, publicOnly bool) finder {
 			return nil, err
 		}
 		found = slices.DeleteFunc(found, func(eni types.NetworkInterface) bool { return publicOnly && eni.Association == nil })
-		slices.SortFunc(found, func(a, b types.NetworkInterface) int {
-			return strings.Compare(aws.ToString(a.NetworkInterfaceId), aws.ToString(b.NetworkInterfaceId))
-		})
+		sorted.By(found, func(eni types.NetworkInterface) string { return aws.ToString(eni.NetworkInterfaceId) })
 		holders := make([]holder, min(len(found), maxInterfaces))
 		err = flight.Each(found[:len(holders)], func(i int, eni types.NetworkInterface) error {
 			users, err := userOf(ctx, run, eni)

@@ -78,7 +78,7 @@ func (s Source[T]) Items(r *engine.Reader, found []T) []Item[T] {
 			items = append(items, item)
 		}
 	}
-	slices.SortFunc(items, func(a, b Item[T]) int { return strings.Compare(a.ID, b.ID) })
+	sorted.By(items, func(item Item[T]) string { return item.ID })
 	return slices.CompactFunc(items, func(a, b Item[T]) bool { return a.ID == b.ID })
 }
 

@@ -77,7 +77,7 @@ func (c Of) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, erro
 		return err
 	})
 	all := slices.DeleteFunc(slices.Concat(found...), func(l leftover) bool { return l.id == "" || r.Deleted(l.id) })
-	slices.SortFunc(all, func(a, b leftover) int { return strings.Compare(a.id, b.id) })
+	sorted.By(all, func(l leftover) string { return l.id })
 	return func(d *engine.Draft) {
 		for _, l := range all {
 			if l.first != nil {

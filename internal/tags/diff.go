@@ -40,7 +40,7 @@ func Diff(want, have map[string]string) Edit {
 		}
 	}
 	slices.Sort(edit.Remove)
-	slices.SortFunc(edit.Fields, func(a, b plan.Field) int { return strings.Compare(a.Name, b.Name) })
+	sorted.By(edit.Fields, func(field plan.Field) string { return field.Name })
 	if len(edit.Fields) > 1 { // The digest is noise beside the change that causes it.
 		edit.Fields = slices.DeleteFunc(edit.Fields, func(f plan.Field) bool { return f.Name == "tags."+KeysKey })
 	}
