@@ -18,3 +18,9 @@ func TestSetDropsRepeatsFromACopy(t *testing.T) {
 	assert.Equal(t, []string{"b", "a", "b"}, values)
 	assert.Nil(t, sorted.Set([]string{}))
 }
+
+func TestByKeepsTheOrderOfEqualKeys(t *testing.T) {
+	items := []string{"b2", "a9", "b1", "a1"}
+	sorted.By(items, func(item string) string { return item[:1] })
+	assert.Equal(t, []string{"a9", "a1", "b2", "b1"}, items)
+}
