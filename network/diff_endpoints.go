@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/check"
@@ -75,12 +76,7 @@ func (df *differ) resolveEndpoint(field string, endpoint Endpoint) endpointWante
 }
 
 func (df *differ) createEndpoint(name string, want endpointWanted, dead []ObservedEndpoint) {
-	var last ObservedEndpoint
-	if len(dead) > 0 {
-		last = slices.MaxFunc(dead, func(a, b ObservedEndpoint) int { return a.Created.Compare(b.Created) })
-	}
-	_, recordedEnded := withID(dead, df.recordedID(kind.Endpoint, name))
-	token, due := df.nextToken(kind.Endpoint, name, recordedEnded, last.ID)
+	token, last, due := tokenAfter(df, kind.Endpoint, name, dead, func(e ObservedEndpoint) time.Time { return e.Created })
 	if !due {
 		return
 	}

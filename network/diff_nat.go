@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/check"
@@ -181,13 +182,7 @@ func (df *differ) decideAddress(host *place, gatewayExists bool) plan.Reference 
 
 func (df *differ) createNATGateway(host *place, address plan.Reference) {
 	zone := host.zone
-	dead := named(df.observed.NATGateways, zone)
-	var last ObservedNATGateway
-	if len(dead) > 0 {
-		last = slices.MaxFunc(dead, func(a, b ObservedNATGateway) int { return a.Created.Compare(b.Created) })
-	}
-	_, recordedEnded := withID(dead, df.recordedID(kind.NATGateway, zone))
-	token, due := df.nextToken(kind.NATGateway, zone, recordedEnded, last.ID)
+	token, last, due := tokenAfter(df, kind.NATGateway, zone, named(df.observed.NATGateways, zone), func(g ObservedNATGateway) time.Time { return g.Created })
 	if !due {
 		return
 	}

@@ -3,6 +3,7 @@ package network
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
@@ -36,6 +37,17 @@ func (df *differ) nextToken(kind, name string, recordedEnded bool, lastEnded str
 	}
 	t := token{kind: kind, name: name, after: cmp.Or(record.ID, record.Attributes[attrAfter], lastEnded)}
 	return t, recordedEnded || df.Absent(kind, name, guard)
+}
+
+// tokenAfter is nextToken for a kind that stays listed after it has ended. It
+// also returns the newest of the dead ones, or a zero value.
+func tokenAfter[O resource](df *differ, kind, name string, dead []O, created func(O) time.Time) (t token, last O, due bool) {
+	if len(dead) > 0 {
+		last = slices.MaxFunc(dead, func(a, b O) int { return created(a).Compare(created(b)) })
+	}
+	_, recordedEnded := withID(dead, df.recordedID(kind, name))
+	t, due = df.nextToken(kind, name, recordedEnded, idOf(last))
+	return t, last, due
 }
 
 func (t token) attributes(pairs ...string) map[string]string {
