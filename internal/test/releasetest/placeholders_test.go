@@ -2,10 +2,10 @@ package releasetest
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"net/netip"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsinfra/awsinfra/awstest"
@@ -20,61 +21,87 @@ import (
 
 // chosen maps placeholders to what AWS chose: ${subnet data} to an ID, and
 // ${instance gate privateIP} to an address.
-//
-// A client token is a hash over such values, so its placeholder lists what is
-// hashed: #{route-table|data|${subnet data}|}.
 type chosen map[string]string
 
-var (
-	valuePlaceholder = regexp.MustCompile(`\$\{[^}]*\}`)
-	tokenPlaceholder = regexp.MustCompile(`#\{[^}]*\}`)
-)
+// valuePlaceholder does not match the fields of a flow log's format, such as ${version}, which are one word.
+var valuePlaceholder = regexp.MustCompile(`\$\{(ipv6|[^ }]+ [^}]+)\}`)
 
-func nameOf(r awstest.Resource) string { return cmp.Or(r.Tags["awsinfra:name"], r.Tags["Name"]) }
+func nameOf(r awstest.Resource) string {
+	if r.Kind == awstest.KindHostedZone { // It has no tags until a second call, which needs its ID.
+		return strings.TrimSuffix(r.Config["domain"], ".")
+	}
+	return cmp.Or(r.Tags["awsinfra:name"], r.Tags["Name"])
+}
 
-func chosenIn(t *testing.T, cloud *awstest.Cloud) chosen {
-	c := chosen{}
-	console := ec2.NewFromConfig(cloud.AdminConfig())
+// hasChoices reports whether a recording can mention something that AWS chose for a resource.
+func hasChoices(r awstest.Resource) bool {
+	switch r.Kind {
+	case awstest.KindNetworkInterface, awstest.KindVolume:
+		return false
+	case awstest.KindRole, awstest.KindInstanceProfile, awstest.KindScalingGroup: // Their IDs follow from their names.
+		return false
+	}
+	return nameOf(r) != "" && r.Tags["awsinfra:member-of"] == ""
+}
+
+// update adds what the account has now. Earlier placeholders stay, as an adoption may give a resource another name.
+func (c chosen) update(t *testing.T, cloud *awstest.Cloud) {
 	for _, r := range cloud.Resources() {
-		if nameOf(r) == "" || r.Kind == awstest.KindNetworkInterface || r.Kind == awstest.KindVolume {
+		if !hasChoices(r) {
 			continue
 		}
 		label := string(r.Kind) + " " + nameOf(r)
 		if r.Kind != awstest.KindClassicLoadBalancer { // Its ID is its name, which the library chooses.
 			c.add(label, r.ID)
 		}
-		for key, value := range r.Generated {
-			if key != "clientToken" && r.Kind != awstest.KindNATGateway { // A NAT gateway's address is its Elastic IP's.
-				c.add(label+" "+key, value)
+		if r.Kind != awstest.KindNATGateway { // A NAT gateway's address is its Elastic IP's.
+			for _, key := range []string{"dnsName", "privateIP", "publicIP"} {
+				c.add(label+" "+key, r.Generated[key])
 			}
 		}
 		switch r.Kind {
 		case awstest.KindInstance:
-			in := must(console.DescribeInstances(t.Context(), &ec2.DescribeInstancesInput{InstanceIds: []string{r.ID}})).Reservations[0].Instances[0]
-			c.add(label+" privateDNSName", aws.ToString(in.PrivateDnsName))
-			c.add(label+" publicDNSName", aws.ToString(in.PublicDnsName))
-			for _, address := range in.NetworkInterfaces[0].Ipv6Addresses {
-				c.add(label+" ipv6", *address.Ipv6Address)
-			}
+			c.addInstance(t, cloud, label, r.ID)
 		case awstest.KindVPC:
-			vpc := must(console.DescribeVpcs(t.Context(), &ec2.DescribeVpcsInput{VpcIds: []string{r.ID}})).Vpcs[0]
-			for _, block := range vpc.Ipv6CidrBlockAssociationSet {
-				c.addIPv6(netip.MustParsePrefix(*block.Ipv6CidrBlock))
-			}
-			groups := must(console.DescribeSecurityGroups(t.Context(), &ec2.DescribeSecurityGroupsInput{})).SecurityGroups
-			for _, group := range groups {
-				if *group.VpcId == r.ID && *group.GroupName == "default" {
-					c.add(label+" defaultGroup", *group.GroupId)
-				}
-			}
+			c.addVPC(t, cloud, label, r.ID)
+		case awstest.KindSubnet:
+			c.addACLAssociation(t, cloud, label, r.ID)
+		case awstest.KindLoadBalancer:
+			c.add(label+" suffix", path.Base(r.ID)) // A policy has it in a pattern for listeners.
+			c.addListeners(t, cloud, label, r.ID)
 		}
 	}
-	return c
 }
 
 func (c chosen) add(label, value string) {
 	if value != "" {
 		c["${"+label+"}"] = value
+	}
+}
+
+func (c chosen) addInstance(t *testing.T, cloud *awstest.Cloud, label, id string) {
+	console := ec2.NewFromConfig(cloud.AdminConfig())
+	out := must(console.DescribeInstances(t.Context(), &ec2.DescribeInstancesInput{InstanceIds: []string{id}}))
+	in := out.Reservations[0].Instances[0]
+	c.add(label+" privateDNSName", aws.ToString(in.PrivateDnsName))
+	c.add(label+" publicDNSName", aws.ToString(in.PublicDnsName))
+	c.add(label+" interface", *in.NetworkInterfaces[0].NetworkInterfaceId)
+	for _, address := range in.NetworkInterfaces[0].Ipv6Addresses {
+		c.add(label+" ipv6", *address.Ipv6Address)
+	}
+}
+
+func (c chosen) addVPC(t *testing.T, cloud *awstest.Cloud, label, id string) {
+	console := ec2.NewFromConfig(cloud.AdminConfig())
+	vpc := must(console.DescribeVpcs(t.Context(), &ec2.DescribeVpcsInput{VpcIds: []string{id}})).Vpcs[0]
+	c.add(label+" dhcpOptions", aws.ToString(vpc.DhcpOptionsId))
+	for _, block := range vpc.Ipv6CidrBlockAssociationSet {
+		c.addIPv6(netip.MustParsePrefix(*block.Ipv6CidrBlock))
+	}
+	for _, group := range must(console.DescribeSecurityGroups(t.Context(), nil)).SecurityGroups {
+		if *group.VpcId == id && *group.GroupName == "default" {
+			c.add(label+" defaultGroup", *group.GroupId)
+		}
 	}
 }
 
@@ -88,36 +115,58 @@ func (c chosen) addIPv6(block netip.Prefix) {
 	}
 }
 
-// show puts values in place of placeholders.
-func (c chosen) show(t *testing.T, text string) string {
-	text = valuePlaceholder.ReplaceAllStringFunc(text, func(placeholder string) string {
-		require.NotEmpty(t, c[placeholder], placeholder)
-		return c[placeholder]
-	})
-	return tokenPlaceholder.ReplaceAllStringFunc(text, func(placeholder string) string {
-		return token(strings.Split(strings.Trim(placeholder, "#{}"), "|")...)
-	})
+func (c chosen) addACLAssociation(t *testing.T, cloud *awstest.Cloud, label, subnetID string) {
+	console := ec2.NewFromConfig(cloud.AdminConfig())
+	for _, acl := range must(console.DescribeNetworkAcls(t.Context(), nil)).NetworkAcls {
+		for _, association := range acl.Associations {
+			if *association.SubnetId == subnetID {
+				c.add(label+" aclAssociation", *association.NetworkAclAssociationId)
+			}
+		}
+	}
 }
 
-// hide is the reverse of show. It tries the longest value first, since one address may begin another.
-func (c chosen) hide(text string) string {
-	placeholders := map[string]string{}
-	for _, placeholder := range slices.Sorted(maps.Keys(c)) {
-		placeholders[c[placeholder]] = placeholder
+// addListeners names a listener by its port, and a rule by its priority.
+func (c chosen) addListeners(t *testing.T, cloud *awstest.Cloud, label, arn string) {
+	console := elbv2.NewFromConfig(cloud.AdminConfig())
+	out := must(console.DescribeListeners(t.Context(), &elbv2.DescribeListenersInput{LoadBalancerArn: &arn}))
+	for _, l := range out.Listeners {
+		listener := fmt.Sprint(label, " listener ", *l.Port)
+		c.add(listener, *l.ListenerArn)
+		rules := must(console.DescribeRules(t.Context(), &elbv2.DescribeRulesInput{ListenerArn: l.ListenerArn})).Rules
+		for _, rule := range rules {
+			c.add(listener+" rule "+*rule.Priority, *rule.RuleArn)
+		}
 	}
-	values := slices.SortedFunc(maps.Keys(placeholders), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+}
+
+// show puts values in place of placeholders, and then works out the hashes over them.
+func (c chosen) show(t *testing.T, text string) string {
+	return workOut(valuePlaceholder.ReplaceAllStringFunc(text, func(placeholder string) string {
+		require.NotEmpty(t, c[placeholder], placeholder)
+		return c[placeholder]
+	}))
+}
+
+// placeholders is the reverse of chosen. It also has values that are gone, such as a subnet's first ACL association.
+type placeholders map[string]string
+
+// update adds what the account has now. A value keeps its first placeholder, which a replay knows from then on.
+func (p placeholders) update(t *testing.T, cloud *awstest.Cloud) {
+	now := chosen{}
+	now.update(t, cloud)
+	for _, placeholder := range slices.Sorted(maps.Keys(now)) {
+		value := now[placeholder]
+		p[value] = cmp.Or(p[value], placeholder)
+	}
+}
+
+// hide puts placeholders in place of values. It tries the longest value first, since one address may begin another.
+func (p placeholders) hide(text string) string {
+	values := slices.SortedFunc(maps.Keys(p), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	for i := range values {
 		values[i] = regexp.QuoteMeta(values[i])
 	}
-	return regexp.MustCompile(`\b(`+strings.Join(values, "|")+`)\b`).ReplaceAllStringFunc(text, func(value string) string { return placeholders[value] })
-}
-
-// token derives a client token as the first release did. It is a copy, so that
-// a change to the library's cannot pass unnoticed.
-func token(parts ...string) string {
-	var text []byte
-	for _, part := range append([]string{"default", owner.Name, "", ""}, parts...) {
-		text = fmt.Appendf(text, "%d:%s", len(part), part)
-	}
-	return fmt.Sprintf("%x", sha256.Sum256(text))
+	anyValue := regexp.MustCompile(`\b(` + strings.Join(values, "|") + `)\b`)
+	return anyValue.ReplaceAllStringFunc(text, func(value string) string { return p[value] })
 }

@@ -7,17 +7,18 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
-	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -29,61 +30,85 @@ func TestRecord(t *testing.T) {
 	}
 	require.NoError(t, os.Mkdir(*recordTo, 0o755), "a recording is never rewritten")
 	for name, s := range scenarios {
-		synctest.Test(t, func(t *testing.T) { record(t, s, filepath.Join(*recordTo, name)) })
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { record(t, s, filepath.Join(*recordTo, name)) })
+		})
 	}
 }
 
 func record(t *testing.T, s scenario, dir string) {
 	cloud := awstest.New()
+	seen := watch(t, cloud)
 	spec := s.prepare(t, cloud)
 	given := cloud.Writes()
 	cloud.ResetCalls()
 
-	policy := must(cluster.IAMPolicy(owner, spec, cluster.PolicyOptions{Region: awstest.DefaultRegion}))
-	actions := policy.Actions()
-	cloud.AllowOnly(actions...)
-	stateDir := t.TempDir()
-	service, file := cluster.New(cloud.Config()), scope.NewFile(owner, filepath.Join(stateDir, stateFile))
-	reconcile := func(ctx context.Context) (plan.Result, error) { return service.Reconcile(ctx, file, spec) }
-	must(cluster.UntilReady(t.Context(), reconcile, cluster.RepeatOptions{}))
-	time.Sleep(time.Hour)
-	status := must(reconcile(t.Context())).Status // The pass that confirms the last creates.
+	state := filepath.Join(t.TempDir(), stateFile)
+	specs := []cluster.Spec{spec}
+	status := build(t, cloud, state, spec)
+	if s.edit != nil {
+		spec = *spec.DeepCopy()
+		s.edit(&spec)
+		specs = append(specs, spec)
+		status = build(t, cloud, state, spec)
+	}
 	if s.pinned {
 		require.True(t, spec.Pin(status))
 	}
 
-	c := chosenIn(t, cloud)
-	addTokens(c, cloud, spec)
+	policy, rolePolicy := policiesFor(spec)
+	outputs := cluster.Outputs(status)
+	files := map[string]string{
+		givenFile: linesOf(given), writesFile: linesOf(cloud.Writes()),
+		specFile: indented(spec), stateFile: read(t, filepath.Dir(state), stateFile), outputsFile: indented(outputs),
+		policyFile: indented(policy), actionsFile: indented(policy.Actions()),
+	}
+	if len(rolePolicy.Statement) > 0 {
+		files[rolePolicyFile] = indented(rolePolicy)
+	}
+	formulas := formulasFor(cloud, specs, outputs)
 	require.NoError(t, os.Mkdir(dir, 0o755))
-	for name, text := range map[string]string{
-		givenFile: linesOf(given), writesFile: linesOf(cloud.Writes()), stateFile: read(t, stateDir, stateFile),
-		specFile: indented(spec), outputsFile: indented(cluster.Outputs(status)), actionsFile: indented(actions), policyFile: indented(policy),
-	} {
-		text = c.hide(text)
-		require.NotRegexp(t, `[0-9a-f]{16}"`, strings.NewReplacer(awstest.ImageAMD64, "", awstest.ImageARM64, "").Replace(text), "an ID or a token has no placeholder")
+	for name, text := range files {
+		text = seen.hide(formulas.Replace(text))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+		assert.Empty(t, idOrToken.FindAllString(constantHex.ReplaceAllString(text, ""), -1),
+			"%s has an ID or a token with no placeholder", filepath.Join(dir, name))
 	}
 }
 
-// addTokens adds each token that a first create could have had.
-func addTokens(c chosen, cloud *awstest.Cloud, spec cluster.Spec) {
-	var recipes [][]string
-	for _, r := range cloud.Resources() {
-		kind := strings.Replace(string(r.Kind), "endpoint", "vpc-endpoint", 1)
-		for _, parent := range cloud.Resources(awstest.KindVPC, awstest.KindSubnet) {
-			recipes = append(recipes, []string{kind, nameOf(r), parent.ID, ""})
+var (
+	idOrToken = regexp.MustCompile(`[\w-]*[0-9a-f]{16}["/]`)
+	// constantHex matches what is the same in every account: the stock images, the key of the owner's mark, the
+	// hashes that end a template version's description, and the time in a hosted zone's caller reference.
+	constantHex = regexp.MustCompile(
+		awstest.ImageAMD64 + "|" + awstest.ImageARM64 + `|:mark:\w+|\)( \w{16}){3}|-\d{18}"`,
+	)
+)
+
+// watch collects what AWS chooses, after each write.
+func watch(t *testing.T, cloud *awstest.Cloud) placeholders {
+	var mu sync.Mutex
+	seen := placeholders{}
+	cloud.AfterCall(func(_ context.Context, call awstest.Call) {
+		if call.Write {
+			mu.Lock()
+			defer mu.Unlock()
+			seen.update(t, cloud)
 		}
-	}
-	for _, m := range spec.Machines {
-		recipes = append(recipes, []string{"instance", m.Name, m.UID, cloud.Resources(awstest.KindVPC)[0].ID, "0"})
-	}
-	var all []string
-	for _, recipe := range recipes {
-		all = append(all, "#{"+strings.Join(recipe, "|")+"}")
-	}
-	for i, placeholder := range strings.Split(c.hide(strings.Join(all, "\n")), "\n") {
-		c[placeholder] = token(recipes[i]...)
-	}
+	})
+	return seen
+}
+
+// build reconciles until the status has settled. The plan must not warn, as it does of traffic that cannot arrive.
+func build(t *testing.T, cloud *awstest.Cloud, state string, spec cluster.Spec) scope.Status {
+	policy, rolePolicy := policiesFor(spec)
+	allow(t, cloud, policy, rolePolicy)
+	file := scope.NewFile(owner, state)
+	reconcileUntilReady(t, cloud, file, spec)
+	time.Sleep(time.Hour)
+	result := reconcileUntilReady(t, cloud, file, spec) // This pass confirms the last creates.
+	require.Empty(t, result.Plan.Warnings)
+	return result.Status
 }
 
 func linesOf(calls []awstest.Call) string {

@@ -9,9 +9,12 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsinfra/awsinfra/awstest"
@@ -27,6 +30,8 @@ const (
 	outputsFile = "outputs.json"
 	actionsFile = "actions.json" // The actions of the release's IAM policy.
 	policyFile  = "policy.json"  // That policy, whole.
+
+	rolePolicyFile = "role-policy.json" // The release's policy for making roles, if the spec has any.
 )
 
 var owner = scope.Owner{Name: "demo"}
@@ -38,16 +43,17 @@ type write struct {
 	Input   any             `json:"input"`
 }
 
-// replay makes the writes in a file.
-func replay(t *testing.T, cloud *awstest.Cloud, dir, file string) {
+// replay makes the writes in a file, and notes what AWS chooses.
+func (c chosen) replay(t *testing.T, cloud *awstest.Cloud, dir, file string) {
 	t.Helper()
 	for line := range strings.Lines(read(t, dir, file)) {
-		w := decode[write](t, chosenIn(t, cloud).show(t, line))
+		w := decode[write](t, c.show(t, line))
 		method := reflect.ValueOf(client(cloud.AdminConfig(), w.Service)).MethodByName(w.Action)
 		input := reflect.New(method.Type().In(1).Elem())
 		decodeInto(t, string(must(json.Marshal(w.Input))), input.Interface())
 		err, _ := method.Call([]reflect.Value{reflect.ValueOf(t.Context()), input})[1].Interface().(error)
 		require.NoError(t, err, line)
+		c.update(t, cloud)
 	}
 }
 
@@ -59,6 +65,12 @@ func client(cfg aws.Config, service awstest.Service) any {
 		return elb.NewFromConfig(cfg)
 	case awstest.ELBv2:
 		return elbv2.NewFromConfig(cfg)
+	case awstest.AutoScaling:
+		return autoscaling.NewFromConfig(cfg)
+	case awstest.Route53:
+		return route53.NewFromConfig(cfg)
+	case awstest.IAM:
+		return iam.NewFromConfig(cfg)
 	}
 	panic("no client for " + service)
 }
