@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -194,6 +195,21 @@ func TestPruneFindsNothingInAReleasesCluster(t *testing.T) {
 
 func TestAReleasesClusterIsDeletedWithNoReconcileFirst(t *testing.T) {
 	withAndWithoutStatus(t, func(t *testing.T, r *released) { r.delete(t) })
+}
+
+// A recording is of use only if its service was up, so that an upgrade has traffic to keep.
+func TestAReleasesTargetsAreHealthy(t *testing.T) {
+	forEachRecording(t, func(t *testing.T, dir string) {
+		r := restore(t, dir)
+		console := elbv2.NewFromConfig(r.AdminConfig())
+		for _, group := range r.Resources(awstest.KindTargetGroup) {
+			out := must(console.DescribeTargetHealth(t.Context(), &elbv2.DescribeTargetHealthInput{TargetGroupArn: &group.ID}))
+			assert.NotEmpty(t, out.TargetHealthDescriptions, nameOf(group))
+			for _, target := range out.TargetHealthDescriptions {
+				assert.EqualValues(t, "healthy", target.TargetHealth.State, nameOf(group))
+			}
+		}
+	})
 }
 
 func TestAReleasedSpecIsBuiltAnew(t *testing.T) {
