@@ -52,6 +52,11 @@ type account struct {
 	leases      *store.Table[*struct{}]    // by subnet and private address
 	addressUses *store.Table[*addressUse]  // by allocation
 	ruleGroups  map[string]string          // the group of each rule ever made
+
+	// What traffic needs to know of the past. No rollback undoes it, so the present is always asked first.
+	pastAddresses map[scopedAddress]bool
+	pastDomains   map[string]bool // of hosted zones
+	pastZones     []zonesUntil    // while clients may hold their answers
 }
 
 func newAccount(s settings) *account {
@@ -67,6 +72,9 @@ func newAccount(s settings) *account {
 		leases:      store.NewTable[*struct{}](db),
 		addressUses: store.NewTable[*addressUse](db),
 		ruleGroups:  map[string]string{},
+
+		pastAddresses: map[scopedAddress]bool{},
+		pastDomains:   map[string]bool{},
 	}
 	a.vpcs.init(a, kindInfo{kind: KindVPC, prefix: "vpc", notFound: "InvalidVpcID.NotFound", idFilter: "vpc-id", shared: true})
 	a.subnets.init(a, kindInfo{kind: KindSubnet, prefix: "subnet", notFound: "InvalidSubnetID.NotFound", idFilter: "subnet-id", vpcFilter: "vpc-id", shared: true})
@@ -116,7 +124,9 @@ func (a *account) newID(prefix string) string { return prefix + "-0" + a.newHex(
 func (a *account) newPublicIP() string {
 	a.serial++
 	n := a.serial
-	return netip.AddrFrom4([4]byte{54, byte(n >> 16), byte(n >> 8), byte(n)}).String()
+	addr := netip.AddrFrom4([4]byte{54, byte(n >> 16), byte(n >> 8), byte(n)})
+	a.pastAddresses[scopedAddress{addr: addr}] = true
+	return addr.String()
 }
 
 // stockID returns an ID that depends on a name alone.

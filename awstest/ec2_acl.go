@@ -41,11 +41,24 @@ func (n *networkACL) report(_ *account, config, _ facts) {
 
 func defaultACL(vpcID string) string { return stockID("acl", vpcID) }
 
+func allowAll(egress bool, number int32, cidr string) aclEntry {
+	return aclEntry{egress: egress, number: number, action: types.RuleActionAllow, protocol: -1, cidr: netip.MustParsePrefix(cidr)}
+}
+
 func (a *account) addDefaultACL(v *vpc) {
-	all := aclEntry{number: 100, action: types.RuleActionAllow, protocol: -1, cidr: netip.MustParsePrefix("0.0.0.0/0")}
-	out := all
-	out.egress = true
-	a.networkACLs.addAs(defaultACL(v.id), defaultACL(v.id), &networkACL{header{vpc: v.id, owner: v.owner, stock: true}, []aclEntry{all, out}})
+	entries := []aclEntry{allowAll(false, 100, anywhereIPv4), allowAll(true, 100, anywhereIPv4)}
+	a.networkACLs.addAs(defaultACL(v.id), defaultACL(v.id), &networkACL{header{vpc: v.id, owner: v.owner, stock: true}, entries})
+}
+
+// openDefaultACLToIPv6 adds an entry in each direction that nobody has changed, as AWS does when a VPC gets IPv6.
+func (a *account) openDefaultACLToIPv6(vpcID string) {
+	n := a.networkACLs.Edit(defaultACL(vpcID))
+	for _, egress := range []bool{false, true} {
+		entries := keep(n.entries, func(e aclEntry) bool { return e.egress == egress })
+		if slices.Equal(entries, []aclEntry{allowAll(egress, 100, anywhereIPv4)}) {
+			n.entries = plus(n.entries, allowAll(egress, 101, anywhereIPv6))
+		}
+	}
 }
 
 func (s *subnet) aclID() string { return cmp.Or(s.acl, defaultACL(s.vpc)) }

@@ -124,6 +124,7 @@ func (a *account) associateBlock(v *vpc, cidr netip.Prefix) block {
 			v.blocks = v.blocks.moved(b.id, associating, associated)
 			if cidr.Addr().Is6() {
 				a.openIPv6Egress(v.id)
+				a.openDefaultACLToIPv6(v.id)
 			}
 		}
 	})

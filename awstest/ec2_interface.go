@@ -93,6 +93,7 @@ func (a *account) addUserInterface(s *subnet, spec types.InstanceNetworkInterfac
 // removeInterface deletes an interface, if it exists, and frees its addresses.
 func (a *account) removeInterface(id string) {
 	if n := a.interfaces.Get(id); n != nil {
+		a.rememberAddresses(n)
 		a.endLease(n.subnet, n.privateIP)
 		a.addressUses.Delete(n.allocation)
 		a.interfaces.Delete(id)

@@ -97,6 +97,11 @@ var networkTargetGroupSchema = merged(targetGroupSchema, schema{
 	unhealthyDraining:           number(0, 0, 360000),
 })
 
+var (
+	udpTargetGroupSchema     = merged(networkTargetGroupSchema, schema{preserveClientIP: choice("true")})
+	addressTargetGroupSchema = merged(networkTargetGroupSchema, schema{preserveClientIP: flag(false)})
+)
+
 var applicationTargetGroupSchema = merged(targetGroupSchema, schema{
 	"load_balancing.algorithm.anomaly_mitigation": choice("off", "on"),
 	"load_balancing.algorithm.type":               choice("round_robin", "least_outstanding_requests", "weighted_random"),
@@ -123,9 +128,9 @@ func (g *targetGroup) schema() schema {
 	case isHTTP(g.protocol):
 		return applicationTargetGroupSchema
 	case g.protocol == types.ProtocolEnumUdp || g.protocol == types.ProtocolEnumTcpUdp:
-		return merged(networkTargetGroupSchema, schema{preserveClientIP: choice("true")})
+		return udpTargetGroupSchema
 	case g.targetType == types.TargetTypeEnumIp:
-		return merged(networkTargetGroupSchema, schema{preserveClientIP: flag(false)})
+		return addressTargetGroupSchema
 	default:
 		return networkTargetGroupSchema
 	}
@@ -141,6 +146,14 @@ func (s schema) fill(set map[string]string) map[string]string {
 		}
 	}
 	return all
+}
+
+// valueOf returns one attribute: as it was set, or else its default.
+func (s schema) valueOf(set map[string]string, key string) string {
+	if value, ok := set[key]; ok {
+		return value
+	}
+	return s[key].initial
 }
 
 func withAttributes[T any](s schema, old map[string]string, list []T, pair func(T) (key, value *string)) (map[string]string, error) {

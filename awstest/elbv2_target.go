@@ -75,8 +75,16 @@ func (a *account) deregisterTargets(in *elbv2.DeregisterTargetsInput) (*elbv2.De
 }
 
 func (g *targetGroup) drainTime() time.Duration {
-	seconds, _ := strconv.Atoi(g.schema().fill(g.attributes)[deregistrationDelay]) // checked when it was set
+	seconds, _ := strconv.Atoi(g.schema().valueOf(g.attributes, deregistrationDelay)) // checked when it was set
 	return time.Duration(seconds) * time.Second
+}
+
+// conditionIn judges a target of a group whose balancer serves the given zones.
+func (a *account) conditionIn(g *targetGroup, t target, zones []string) condition {
+	if t.registered.Before(g.attached) { // No checks run until a listener has the group.
+		t.registered = g.attached
+	}
+	return a.conditionOf(t, zones)
 }
 
 var healthDescriptions = map[condition]string{
@@ -120,10 +128,7 @@ func (a *account) describeTargetHealth(in *elbv2.DescribeTargetHealthInput) (*el
 		state := notRegistered
 		if i := current.index(t.id, t.port); i >= 0 {
 			t = current[i]
-			if t.registered.Before(g.attached) { // No checks run until a listener has the group.
-				t.registered = g.attached
-			}
-			state = a.conditionOf(t, zones)
+			state = a.conditionIn(g, t, zones)
 		}
 		description := &types.TargetDescription{Id: &t.id, Port: &t.port}
 		if t.outside {

@@ -48,6 +48,7 @@ func (a *account) changeZone(id *string, change func(*hostedZone) error) error {
 	if err != nil {
 		return err
 	}
+	a.rememberZones()
 	return change(a.hostedZones.Edit(z.id))
 }
 
@@ -86,6 +87,8 @@ func (a *account) createHostedZone(in *route53.CreateHostedZoneInput) (*route53.
 			Name: &z.domain, Type: builtIn, TTL: ptr[int64](900), ResourceRecords: []types.ResourceRecord{{Value: ptr("ns-0.awsdns-00.com.")}},
 		})
 	}
+	a.rememberZones()
+	a.pastDomains[z.domain] = true
 	id := "Z0" + strings.ToUpper(a.newHex())
 	return &route53.CreateHostedZoneOutput{HostedZone: ptr(a.hostedZones.addAs(id, id, z).reply()), ChangeInfo: a.changeInfo(), VPC: in.VPC}, nil
 }

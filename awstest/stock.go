@@ -3,6 +3,7 @@ package awstest
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -20,11 +21,14 @@ type stock struct {
 
 	endpointServices map[string]EndpointService // by name
 
+	prefixListEntries map[string][]netip.Prefix // by the list's ID
+
 	natFailures, endpointFailures, cidrFailures []string
 }
 
 func newStock(region string) stock {
 	s := stock{foreignGroups: map[string]string{}, staged: map[string]bool{}, unhealthy: map[string]bool{}}
+	s.prefixListEntries = map[string][]netip.Prefix{}
 	s.endpointServices = stockEndpointServices(region)
 	for i, letter := range "abcd" {
 		// As in most accounts, names and IDs are in different orders.
@@ -34,6 +38,7 @@ func newStock(region string) stock {
 	for _, service := range gatewayServices {
 		name := "com.amazonaws." + region + "." + service
 		s.prefixLists = append(s.prefixLists, &prefixList{PrefixList{Name: name, MaxEntries: 1}, stockID("pl", name), "AWS"})
+		s.prefixListEntries[stockID("pl", name)] = []netip.Prefix{serviceRanges[service]}
 	}
 	return s
 }

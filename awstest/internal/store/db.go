@@ -69,6 +69,13 @@ func (db *DB) Begin(now time.Time, view View) {
 	db.now, db.view = now, view
 }
 
+// Look catches up with the clock for exact reads outside a transaction. Unlike
+// Begin, it has no effect on the choices of later transactions.
+func (db *DB) Look(now time.Time) {
+	db.Advance(now)
+	db.now, db.view = now, Exact
+}
+
 // Commit keeps the transaction's writes and returns them.
 func (db *DB) Commit(lag Lag) []Change { return db.commit(lagging{lag, db.tx}) }
 
