@@ -121,8 +121,15 @@ func (a *account) launchMember(g *scalingGroup, config types.DesiredConfiguratio
 	if err != nil {
 		return err
 	}
+	for _, arn := range g.targetGroups {
+		if _, err := a.findTargetGroup(arn); err != nil {
+			return invalid("Target group '%s' not found. Validating load balancer configuration failed.", arn)
+		}
+	}
 	version, _ := a.versionOf(config)
-	peers := keep(g.members, func(m member) bool { return m.active() && (g.activeRefresh() == nil || !g.activeRefresh().replaces(m)) })
+	peers := keep(g.members, func(m member) bool {
+		return m.active() && !g.isStranded(m) && (g.activeRefresh() == nil || !g.activeRefresh().replaces(m))
+	})
 	m := member{state: types.LifecycleStatePending, protected: g.protectsNewcomers, spot: needsSpot(config, peers), template: types.LaunchTemplateSpecification{
 		LaunchTemplateId: version.LaunchTemplateId, LaunchTemplateName: version.LaunchTemplateName, Version: ptr(fmt.Sprint(*version.VersionNumber)),
 	}}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/awsinfra/awsinfra/awstest/internal/deep"
@@ -75,6 +76,9 @@ func (s scaler) run() {
 		return
 	}
 	config, surge := s.refresh()
+	if s.activeRefresh() == nil {
+		surge = s.rebalance()
+	}
 	wanted := int(s.desired) + surge
 	for i := len(s.members) - 1; i >= 0 && s.count(member.active) > wanted; i-- {
 		if m := &s.members[i]; !m.protected {
@@ -90,6 +94,25 @@ func (s scaler) run() {
 		}
 		s.activities = plus([]types.Activity{activity}, s.activities[:min(len(s.activities), 99)]...)
 	}
+}
+
+// isStranded reports whether a member is to leave a subnet that its group no longer has.
+func (g *scalingGroup) isStranded(m member) bool {
+	return m.active() && !m.protected && !slices.Contains(g.subnets, m.subnet) && !slices.Contains(g.suspended, "AZRebalance")
+}
+
+// rebalance retires the stranded members that the others can spare, and returns how many the group may
+// have above its desired capacity, to launch their successors first. It may pass its maximum by a tenth.
+func (s scaler) rebalance() (surge int) {
+	serves := func(m member) bool {
+		return m.inService() && !s.failsChecks(m) && (s.isStranded(m) || s.due(m.since.Add(s.timings.TargetHealth)))
+	}
+	for i := range s.members {
+		if m := &s.members[i]; s.isStranded(*m) && (!serves(*m) || s.count(serves) > int(s.desired)) {
+			s.retire(m)
+		}
+	}
+	return min(s.count(s.isStranded), int(s.most-s.desired)+percentOf(int(s.most), 10))
 }
 
 func (s scaler) count(wanted func(member) bool) int { return len(keep(s.members, wanted)) }
@@ -111,7 +134,9 @@ func (s scaler) advance(m *member) {
 	if m.state == types.LifecycleStateTerminating && s.due(m.until) {
 		m.state = types.LifecycleStateTerminatingWait
 		for _, hook := range s.hooks {
-			m.until = s.now.Add(time.Duration(*hook.HeartbeatTimeout) * time.Second)
+			if end := s.now.Add(time.Duration(*hook.HeartbeatTimeout) * time.Second); end.After(m.until) {
+				m.until = end
+			}
 		}
 	}
 	if m.state == types.LifecycleStateTerminatingProceed || m.state == types.LifecycleStateTerminatingWait && (len(s.hooks) == 0 || s.due(m.until)) {
@@ -127,9 +152,43 @@ func (s scaler) failsChecks(m member) bool {
 // retire begins to drain a member.
 func (s scaler) retire(m *member) {
 	if m.active() && !slices.Contains(s.suspended, "Terminate") {
-		m.state, m.until = types.LifecycleStateTerminating, s.now.Add(s.deregisterMember(*m, s.scalingGroup.targetGroups))
-		s.nudge(s.id)
+		s.drainMember(s.scalingGroup, m)
 	}
+}
+
+func (a *account) terminateMember(in *autoscaling.TerminateInstanceInAutoScalingGroupInput) (*autoscaling.TerminateInstanceInAutoScalingGroupOutput, error) {
+	id := val(in.InstanceId)
+	name := a.scalingGroupOf(id)
+	if name == "" {
+		return nil, invalid("Instance Id not found - No managed instance found for instance ID: %s", id)
+	}
+	activity := &types.Activity{
+		AutoScalingGroupName: &name, StartTime: ptr(a.db.Now()),
+		Description: ptr("Terminating EC2 instance: " + id), StatusCode: types.ScalingActivityStatusCodeInProgress,
+	}
+	return &autoscaling.TerminateInstanceInAutoScalingGroupOutput{Activity: activity}, a.changeMembers(&name, []string{id}, func(m *member) error {
+		g := a.scalingGroups.Edit(name)
+		if !m.active() {
+			return refuse("ScalingActivityInProgress", "The instance %s is already terminating.", id)
+		}
+		if val(in.ShouldDecrementDesiredCapacity) {
+			if g.desired--; g.desired < g.least {
+				return invalid("Terminating the instance without replacement would violate the group's min size constraint.")
+			}
+		}
+		a.drainMember(g, m)
+		return nil
+	})
+}
+
+// scalingGroupOf returns the name of an instance's group, or nothing.
+func (a *account) scalingGroupOf(instanceID string) string {
+	return val(a.instances.Get(instanceID)).tags[groupNameKey]
+}
+
+func (a *account) drainMember(g *scalingGroup, m *member) {
+	m.state, m.until = types.LifecycleStateTerminating, a.db.Now().Add(a.deregisterMember(*m, g.targetGroups))
+	a.nudge(g.id)
 }
 
 func (a *account) registerMember(m member, arns []string) {

@@ -133,8 +133,28 @@ func (a *account) checkWeighted(b *balancer, forward types.ForwardActionConfig) 
 		switch {
 		case b.isNetwork() && (g.protocol != first.protocol || g.addressType != first.addressType):
 			return misconfigured("The target groups of a listener must have the same protocol and IP address type")
-		case g.attributes["stickiness.enabled"] == "true" && !val(val(forward.TargetGroupStickinessConfig).Enabled):
+		case g.isSticky() && !val(val(forward.TargetGroupStickinessConfig).Enabled):
 			return misconfigured("You must enable group stickiness on a rule if you enabled target stickiness on one of its target groups")
+		}
+	}
+	return nil
+}
+
+func (g *targetGroup) isSticky() bool { return g.attributes["stickiness.enabled"] == "true" }
+
+// checkStickiness is the last check of checkWeighted, for a change of the target group.
+func (a *account) checkStickiness(g *targetGroup) error {
+	b := a.balancers.first(func(b *balancer) bool { return b.id == g.balancer })
+	if b == nil || !g.isSticky() {
+		return nil
+	}
+	for _, l := range b.listeners {
+		for _, action := range l.allActions() {
+			arns := groupsOf([]types.Action{action})
+			if len(arns) > 1 && slices.Contains(arns, g.id) && !val(action.ForwardConfig.TargetGroupStickinessConfig.Enabled) {
+				return misconfigured("This target group appears behind a rule with group stickiness disabled (%s). "+
+					"You must enable group stickiness before enabling target stickiness", l.arn)
+			}
 		}
 	}
 	return nil

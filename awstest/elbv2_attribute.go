@@ -1,6 +1,7 @@
 package awstest
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -225,5 +226,5 @@ func (a *account) modifyTargetGroupAttributes(in *elbv2.ModifyTargetGroupAttribu
 	if all := g.schema().fill(g.attributes); all[unhealthyTermination] == "true" && all[unhealthyDraining] != "0" {
 		return nil, misconfigured("'%s' can be set only while '%s' is false", unhealthyDraining, unhealthyTermination)
 	}
-	return &elbv2.ModifyTargetGroupAttributesOutput{Attributes: g.attributesReply()}, err
+	return &elbv2.ModifyTargetGroupAttributesOutput{Attributes: g.attributesReply()}, cmp.Or(err, a.checkStickiness(g))
 }

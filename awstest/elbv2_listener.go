@@ -34,10 +34,12 @@ func (l listener) secure() bool {
 	return l.protocol == types.ProtocolEnumTls || l.protocol == types.ProtocolEnumHttps
 }
 
-// targetGroups includes those of the rules.
-func (l listener) targetGroups() []string {
-	return slices.Concat(groupsOf(l.actions), slices.Concat(convert(l.rules, func(r listenerRule) []string { return groupsOf(r.actions) })...))
+// allActions includes those of the rules.
+func (l listener) allActions() []types.Action {
+	return plus(l.actions, slices.Concat(convert(l.rules, func(r listenerRule) []types.Action { return r.actions })...)...)
 }
+
+func (l listener) targetGroups() []string { return groupsOf(l.allActions()) }
 
 func (b *balancer) targetGroups() []string {
 	return distinct(slices.Concat(convert(b.listeners, listener.targetGroups)...))
@@ -124,7 +126,7 @@ func (a *account) configureListener(b *balancer, l *listener, in *elbv2.ModifyLi
 
 // checkListener judges the stored actions, and those of the rules, by the listener's protocol and port.
 func (a *account) checkListener(b *balancer, l *listener) error {
-	for _, action := range plus(l.actions, slices.Concat(convert(l.rules, func(r listenerRule) []types.Action { return r.actions })...)...) {
+	for _, action := range l.allActions() {
 		forwards := action.Type == types.ActionTypeEnumForward
 		if forwards != (len(val(action.ForwardConfig).TargetGroups) > 0) || !forwards && b.isNetwork() {
 			return refuse("InvalidLoadBalancerAction", "The action '%s' is incomplete, or not valid on this load balancer", action.Type)

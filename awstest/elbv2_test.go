@@ -267,6 +267,7 @@ func TestRulesOfWeightedForwards(t *testing.T) {
 		assert.Equal(t, "ok", modify(two, asIs))
 		assert.Equal(t, "0", s.resource(*balancer).Config["listener 443 weight "+*one])
 
+		must(s.elbv2.ModifyListener(s.ctx, &elbv2.ModifyListenerInput{ListenerArn: listener, DefaultActions: forward(balancer, one).DefaultActions}))(t)
 		must(s.elbv2.ModifyTargetGroupAttributes(s.ctx, &elbv2.ModifyTargetGroupAttributesInput{
 			TargetGroupArn: two, Attributes: []types.TargetGroupAttribute{{Key: str("stickiness.enabled"), Value: str("true")}},
 		}))(t)

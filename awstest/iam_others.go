@@ -18,6 +18,7 @@ func (a *account) scalingRequests(call *Call) ([]policy.Request, error) {
 		return []policy.Request{anyResource.request(action)}, nil
 	}
 	name := cmp.Or(inputStrings(call.Input, "AutoScalingGroupName", "Tags.ResourceId")...)
+	name = cmp.Or(name, a.scalingGroupOf(inputID(call, "InstanceId")))
 	g := val(a.scalingGroups.Seen(name))
 	group := subject{arn: cmp.Or(g.arn, a.arn("autoscaling", a.accountID, "autoScalingGroup:*:autoScalingGroupName/"+name)), has: g.tags, gets: inputTags(call.Input)}
 	requests := []policy.Request{group.request(action)}

@@ -227,3 +227,20 @@ func TestTrafficThroughAClassicLoadBalancer(t *testing.T) {
 		s.stops(request, awstest.KindClassicLoadBalancer, "no target is healthy")
 	})
 }
+
+func TestAWeightedTargetGroupIsStickyOnlyBehindAStickyAction(t *testing.T) {
+	visit(t, func(t *testing.T, s *shop) {
+		other := s.newTargets("other", "HTTP", 8080)
+		weighted := weightedAction(s.targetGroup, 1, other, 0)
+		s.addRule(1, weighted, types.RuleCondition{Field: str("path-pattern"), Values: []string{"/a"}})
+		assert.Equal(t, "InvalidConfigurationRequest", s.setTargetAttribute(other, "stickiness.enabled", "true"))
+		rule := must(s.elbv2.DescribeRules(s.ctx, &elbv2.DescribeRulesInput{ListenerArn: s.listener}))(t).Rules[0]
+		must(s.elbv2.DeleteRule(s.ctx, &elbv2.DeleteRuleInput{RuleArn: rule.RuleArn}))(t)
+
+		s.setActions(weighted)
+		assert.Equal(t, "InvalidConfigurationRequest", s.setTargetAttribute(other, "stickiness.enabled", "true"))
+		weighted.ForwardConfig.TargetGroupStickinessConfig = &types.TargetGroupStickinessConfig{Enabled: yes, DurationSeconds: i32(60)}
+		s.setActions(weighted)
+		assert.Equal(t, "ok", s.setTargetAttribute(other, "stickiness.enabled", "true"))
+	})
+}

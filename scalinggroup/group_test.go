@@ -215,8 +215,9 @@ func TestAnAdoptedGroupKeepsItsMembersUntilTheirSettingsChange(t *testing.T) {
 		template := must(ec2.NewFromConfig(a.AdminConfig()).CreateLaunchTemplate(a.ctx, &ec2.CreateLaunchTemplateInput{
 			LaunchTemplateName: aws.String("old"), LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: aws.String(awstest.ImageAMD64), InstanceType: "t3.large"},
 		})).LaunchTemplate
+		private := slices.DeleteFunc(a.Resources(awstest.KindSubnet), func(s awstest.Resource) bool { return s.Tags["awsinfra:name"] != "private-1" })
 		must(a.console.CreateAutoScalingGroup(a.ctx, &autoscaling.CreateAutoScalingGroupInput{
-			AutoScalingGroupName: aws.String("old"), MinSize: aws.Int32(2), MaxSize: aws.Int32(2), VPCZoneIdentifier: &a.Resources(awstest.KindSubnet)[0].ID,
+			AutoScalingGroupName: aws.String("old"), MinSize: aws.Int32(2), MaxSize: aws.Int32(2), VPCZoneIdentifier: &private[0].ID,
 			LaunchTemplate: &types.LaunchTemplateSpecification{LaunchTemplateId: template.LaunchTemplateId},
 		}))
 		first, spec := a.members("id"), web()
