@@ -1,0 +1,313 @@
+package editsearch
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/awstest"
+	"github.com/awsinfra/awsinfra/cluster"
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// allowedMark is a mark that AWS makes unavoidable, or one for what the new spec itself ends.
+type allowedMark struct {
+	reason string
+	// phrase is how docs/changes.md lists it.
+	phrase string
+	flag   markFlag
+	// kinds and actions are those of the change. None stands for any.
+	kinds   []string
+	actions []plan.Action
+	// only narrows the row, if it is set.
+	only func(mark) bool
+	// excuses is set where AWS has no seamless way. It reports whether the change may cut a probe that took a path.
+	excuses func(mark, probe, awstest.Path) bool
+}
+
+func (row allowedMark) covers(m mark, flag markFlag) bool {
+	return row.flag == flag && (row.kinds == nil || slices.Contains(row.kinds, m.Kind)) &&
+		(row.actions == nil || slices.Contains(row.actions, m.Action)) && (row.only == nil || row.only(m))
+}
+
+var (
+	onDelete = []plan.Action{plan.Delete}
+	onUpdate = []plan.Action{plan.Update}
+)
+
+// allowedMarks has the rows that excuse an outage first, since the first row that covers a mark counts.
+var allowedMarks = []allowedMark{
+	{
+		reason: "a fixed private IP passes to a successor", phrase: "fixed `privateIP`",
+		flag: interrupts, kinds: []string{kind.Instance, kind.Target}, actions: onDelete,
+		only: holdsWantedAddress, excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passesMachine(way) },
+	}, {
+		reason: "a machine's public address changes", phrase: "one public address",
+		flag: interrupts, kinds: []string{kind.AddressAssociation, kind.Instance, kind.Interface}, only: changesPublicAddress,
+		excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passesMachine(way) && !isBalancedPath(way) },
+	}, {
+		reason: "a classic listener is made again", phrase: "classic listener",
+		flag: interrupts, kinds: []string{kind.Listener}, only: remakesClassicListener, excuses: passesListener,
+	}, {
+		reason: "a network listener's targets change protocol or family", phrase: "target protocol or address type",
+		flag: interrupts, kinds: []string{kind.Listener}, actions: onUpdate, only: cannotShareListener, excuses: passesListener,
+	},
+
+	{
+		reason: "the spec drops it", phrase: "no longer lists",
+		flag: destroys, actions: onDelete, only: isDropped,
+	}, {
+		reason: "AWS cannot change it in place", phrase: "cannot change in place",
+		flag: destroys, kinds: []string{kind.TargetGroup, kind.FlowLog, kind.DHCPOptions, kind.HostedZone}, actions: onDelete,
+	}, {
+		reason: "a load balancer is replaced by consent", phrase: "`replaceDNSName`",
+		flag: destroys, kinds: []string{kind.LoadBalancer}, actions: onDelete, only: func(m mark) bool { return m.edit.retypes() },
+	}, {
+		reason: "members end in a rollout or a scale-in", phrase: "scale-in",
+		flag: destroys, kinds: []string{kind.ScalingGroup}, actions: onUpdate,
+	},
+
+	{
+		reason: "a rule is revoked", phrase: "rule is revoked",
+		flag: interrupts, kinds: []string{kind.Rule}, actions: onDelete,
+	}, {
+		reason: "something leaves a security group", phrase: "leaves a security group",
+		flag: interrupts, kinds: []string{kind.Instance, kind.LoadBalancer}, actions: onUpdate, only: changesGroups,
+	}, {
+		reason: "a route goes or gets another target", phrase: "route is deleted or gets another target",
+		flag: interrupts, kinds: []string{kind.Route, kind.RouteAssociation},
+	}, {
+		reason: "an endpoint goes or shrinks", phrase: "endpoint is deleted",
+		flag: interrupts, kinds: []string{kind.Endpoint}, actions: []plan.Action{plan.Update, plan.Delete},
+	}, {
+		reason: "a network ACL changes", phrase: "network ACL",
+		flag: interrupts, kinds: []string{kind.ACLEntry, kind.ACLAssociation},
+	}, {
+		reason: "the DHCP options change", phrase: "DHCP options",
+		flag: interrupts, kinds: []string{kind.DHCPAssociation},
+	}, {
+		reason: "an Elastic IP moves", phrase: "Elastic IP moves",
+		flag: interrupts, kinds: []string{kind.AddressAssociation},
+	}, {
+		reason: "a machine stops forwarding", phrase: "`sourceDestCheck`",
+		flag: interrupts, kinds: []string{kind.Instance}, actions: onUpdate, only: settingChanges("routeToMachine", "usersTable"),
+	}, {
+		reason: "a DNS name ends", phrase: "name stops resolving",
+		flag: interrupts, kinds: []string{kind.Record, kind.LoadBalancer}, actions: onDelete,
+	}, {
+		reason: "a load balancer drops a zone or IPv6", phrase: "drops a zone",
+		flag: interrupts, kinds: []string{kind.LoadBalancer}, actions: onUpdate,
+		only: func(m mark) bool {
+			return changes(m.edit, func(b *build) int32 { return b.zoneCount() }) || changes(m.edit, func(b *build) bool { return b.isDualStack() })
+		},
+	}, {
+		reason: "a listener or a rule goes or matches less", phrase: "listener or a rule is dropped",
+		flag: interrupts, kinds: []string{kind.Listener, kind.ListenerRule},
+		only: func(m mark) bool {
+			return m.Action == plan.Delete || m.Kind == kind.ListenerRule && m.Action == plan.Update
+		},
+	}, {
+		reason: "a listener asks more of its clients", phrase: "certificate",
+		flag: interrupts, kinds: []string{kind.Listener}, actions: onUpdate,
+		only: func(m mark) bool {
+			return changes(m.edit, func(b *build) string { return b.TLS + b.Second }) || settingChanges("certificates", "sslPolicy")(m)
+		},
+	}, {
+		reason: "targets are checked or addressed otherwise", phrase: "health check changes",
+		flag: interrupts, kinds: []string{kind.TargetGroup, kind.LoadBalancer}, actions: onUpdate,
+		only: func(m mark) bool {
+			return settingChanges("checkPort", "checkPath", "preserveClientIP", "targetClientIP", "crossZone")(m) ||
+				m.edit.to.Front == "classic" && changes(m.edit, func(b *build) int32 { return b.Port })
+		},
+	}, {
+		reason: "instances go, and nothing takes their traffic", phrase: "last healthy target",
+		flag: interrupts, kinds: []string{kind.Target, kind.ScalingGroup}, only: hasNoHeir,
+	},
+}
+
+func settingChanges(names ...string) func(mark) bool {
+	return func(m mark) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return changes(m.edit, func(b *build) bool { return b.on[name] }) })
+	}
+}
+
+// isDropped also holds for a listener or a record, which a fresh build does not list by itself.
+func isDropped(m mark) bool {
+	r, exists := m.resource()
+	return !exists || !m.edit.isListed(r)
+}
+
+func changesGroups(m mark) bool {
+	return changes(m.edit, func(b *build) string { return when(m.Kind == kind.Instance, b.ServerGroup, b.FrontGroup) })
+}
+
+// instance returns the one that a change to a machine, its address or its registration concerns.
+func (m mark) instance() awstest.Resource {
+	names := strings.FieldsFunc(m.Name, func(c rune) bool { return c == '/' || c == ' ' })
+	all := keep(m.edit.inventory.list, func(r awstest.Resource) bool { return r.Kind == awstest.KindInstance })
+	return slices.Concat(
+		keep(all, func(r awstest.Resource) bool { return r.ID == m.ID }),
+		keep(all, func(r awstest.Resource) bool { return groupOf(r) == "" && slices.Contains(names, r.Tags[nameTag]) }),
+		[]awstest.Resource{{}},
+	)[0]
+}
+
+func (m mark) passesMachine(way awstest.Path) bool {
+	id := m.instance().ID
+	return slices.ContainsFunc(way.Hops, func(hop awstest.Hop) bool { return hop.ID == id })
+}
+
+func holdsWantedAddress(m mark) bool {
+	return slices.ContainsFunc(m.edit.spec.Machines, func(wanted cluster.Machine) bool {
+		return wanted.PrivateIP != "" && wanted.PrivateIP == m.instance().Generated["privateIP"]
+	})
+}
+
+// changesPublicAddress reports whether a machine that stays gets, loses or exchanges its public address.
+func changesPublicAddress(m mark) bool {
+	wanted := m.machineIn(m.edit.spec)
+	return slices.ContainsFunc(m.edit.from, func(b *build) bool {
+		old := m.machineIn(b.spec)
+		return old.Name != "" && old.UID == wanted.UID && (old.ElasticIP != wanted.ElasticIP || old.PublicIP != wanted.PublicIP)
+	})
+}
+
+// remakesClassicListener reports a change of a classic listener's protocols or target port, for which AWS has no call.
+func remakesClassicListener(m mark) bool {
+	return m.edit.to.Front == "classic" && changes(m.edit, func(b *build) string {
+		return strconv.Itoa(int(b.Port)) + b.TLS + strconv.FormatBool(b.TLS != "off" && b.on["targetProtocol"])
+	})
+}
+
+// cannotShareListener reports whether AWS refuses to put the old and the new target group behind one network listener.
+func cannotShareListener(m mark) bool {
+	return m.edit.to.isNLB() && changes(m.edit, func(b *build) [2]bool {
+		return [2]bool{b.hasIPv6Targets(), b.TLS != "off" && b.on["targetProtocol"]}
+	})
+}
+
+// passesListener relies on a listener's name, which is as in "front/80".
+func passesListener(m mark, p probe, way awstest.Path) bool {
+	return slices.ContainsFunc(way.Hops, func(hop awstest.Hop) bool {
+		r := m.edit.inventory.byID[hop.ID]
+		return r.Generated["dnsName"] != "" && m.Name == r.Tags[nameTag]+"/"+strconv.Itoa(int(p.port.number))
+	})
+}
+
+// hasNoHeir reports whether instances serve nobody through a load balancer, or somebody whom the new spec does not serve.
+func hasNoHeir(m mark) bool {
+	served := false
+	for p, all := range m.edit.before {
+		if slices.ContainsFunc(all.paths(), func(way awstest.Path) bool {
+			return way.Arrives() && isBalancedPath(way) && (m.passes(way) || m.passesMachine(way))
+		}) {
+			if served = true; m.edit.to.survey.verdict(p) != delivered {
+				return true
+			}
+		}
+	}
+	return !served
+}
+
+// allowedRefusal is an edit that AWS cannot make, or that would destroy what the spec lists.
+type allowedRefusal struct {
+	reason string
+	// phrase is how the manual gives it.
+	phrase string
+	kind   awserrors.Kind
+	// text matches the error, which begins with its resource and its field.
+	text *regexp.Regexp
+	// only narrows the row to the edits that do ask for this.
+	only func(*edit) bool
+	// afterWrites lets the rest of the edit go on, as the error concerns one resource alone.
+	afterWrites bool
+	// ofFreshBuilds lets a first build be refused too.
+	ofFreshBuilds bool
+}
+
+func refusedSetting(names ...string) func(*edit) bool {
+	return func(e *edit) bool { return settingChanges(names...)(mark{edit: e}) }
+}
+
+var allowedRefusals = []allowedRefusal{
+	{
+		reason: "a load balancer's type or scheme changes without consent", phrase: "The spec changes the type, scheme or VPC",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`loadBalancers\[\d\]\.(type|scheme)`),
+		only: func(e *edit) bool { return e.retypes() && e.to.Retype == "bare" },
+	}, {
+		reason: "a load balancer's family changes under UDP or IPv6 targets", phrase: "while a listener has UDP or IPv6 targets",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`loadBalancers\[\d\]\.(ipAddressType|listeners\[\d\]\.targetIPAddressType)`),
+		only: func(e *edit) bool { return e.to.isNLB() && e.to.Second == "udp" },
+	}, {
+		reason: "a network balancer's fixed address changes", phrase: "AWS takes one only as a subnet is added",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`loadBalancers\[\d\]\.addresses`), only: refusedSetting("balancerAddress"),
+	}, {
+		reason: "the VPC's range changes", phrase: "A VPC's or subnet's range",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(vpc\.cidr|zoneCount|zones)`), only: refusedSetting("otherRange"),
+	}, {
+		reason: "the service moves to another VPC", phrase: "the VPC itself",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.vpc\.(id|cidr)`),
+		only: func(e *edit) bool { return changes(e, func(b *build) string { return b.VPC }) },
+	}, {
+		reason: "a NAT gateway's address changes", phrase: "a gateway's address",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.nat\.(allocationIDs|gateways)`),
+		only: func(e *edit) bool {
+			return changes(e, func(b *build) string { return b.NAT }) || refusedSetting("usersNATAddress")(e)
+		},
+	}, {
+		reason: "an endpoint's service or type changes", phrase: "an endpoint's service or type",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.endpoints\[\d\]\.(service|type)`),
+		only: func(e *edit) bool { return e.to.on["endpointName"] },
+	}, {
+		reason: "an endpoint would admit nobody", phrase: "`privateDNS`",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.endpoints\[\d\]\.(securityGroups|privateDNS)`), ofFreshBuilds: true,
+		only: func(e *edit) bool { return e.to.on["bareEndpoint"] },
+	}, {
+		reason: "a listed machine is in a subnet that is dropped", phrase: "Pruning the subnet of a listed machine is refused",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`machines\[\d\].*subnet`), only: func(e *edit) bool { return e.strandsMachine() },
+	}, {
+		reason: "a machine's launch setting changes under one uid", phrase: "how to replace",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`\buid\b`), afterWrites: true, only: func(e *edit) bool { return e.to.KeepUID },
+	}, {
+		reason: "a machine that has ended is listed again", phrase: "To replace it, give it a new `uid` or",
+		kind: awserrors.Gone, text: regexp.MustCompile(`^instance `), afterWrites: true, only: func(e *edit) bool { return len(e.from) > 1 },
+	}, {
+		reason: "a fixed private IP is held until a prune", phrase: "fixed `privateIP`",
+		kind: awserrors.Conflict, text: regexp.MustCompile(`privateIP|private IP`),
+		only: func(e *edit) bool { return e.to.on["privateIP"] && !e.spec.Prune },
+	}, {
+		reason: "a security group's description changes", phrase: "A group's description",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`securityGroups\[\d\]\.description`), afterWrites: true,
+		only: refusedSetting("groupDescription"),
+	}, {
+		reason: "a private zone's logical name changes", phrase: "zone's logical name",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`zones\[\d\]\.(name|domain)`),
+		only: func(e *edit) bool { return changes(e, func(b *build) string { return b.ZoneName }) },
+	},
+}
+
+// strandsMachine reports whether a machine that the spec lists runs in a subnet that it does not.
+func (e *edit) strandsMachine() bool {
+	return slices.ContainsFunc(e.inventory.list, func(r awstest.Resource) bool {
+		return r.Kind == awstest.KindInstance && groupOf(r) == "" && e.isListed(r) && !e.isListed(e.inventory.byID[r.Config["subnet"]])
+	})
+}
+
+// refusalOf returns the first row that applies and matches an error, or nil.
+func refusalOf(err error, applies func(*allowedRefusal) bool) *allowedRefusal {
+	for _, e := range alarms(err) {
+		for i := range allowedRefusals {
+			if row := &allowedRefusals[i]; row.kind == e.Kind && row.text.MatchString(e.Error()) && applies(row) {
+				return row
+			}
+		}
+	}
+	return nil
+}
+
+var indexes = regexp.MustCompile(`\[[^]]*]`)
+
+func fieldOf(e *awserrors.Error) string { return indexes.ReplaceAllString(e.Field, "") }

@@ -1,0 +1,230 @@
+package editsearch
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/cluster"
+)
+
+// twist is what makes an edit harder.
+type twist string
+
+const (
+	plain twist = ""
+	// oneFault is one of package faults, at a write of the first plan, a Load or a Save.
+	oneFault twist = "fault"
+	// refusedWrite makes AWS fail one action of the first plan for ten minutes.
+	refusedWrite twist = "refusal"
+	// lagging lets reads miss every write for nearly the window.
+	lagging twist = "lag"
+	// lostStatus gives each pass no status and a new Service.
+	lostStatus twist = "lost-status"
+	// newServices gives each pass a new Service.
+	newServices twist = "new-service"
+	// sickSuccessor fails the health checks of the edit's image. The edit is then taken back.
+	sickSuccessor twist = "sick"
+	// autoscaled has an autoscaler grow the group before the edit.
+	autoscaled twist = "autoscaler"
+	// thirdSpec begins a second edit while the first is under way.
+	thirdSpec twist = "third"
+	// hurriedPrune prunes as soon as an edit without prune is ready.
+	hurriedPrune twist = "hurried"
+)
+
+var twists = []twist{
+	oneFault, refusedWrite, lagging, lostStatus, newServices, sickSuccessor, autoscaled, thirdSpec, hurriedPrune,
+}
+
+// scenario is one run: a model that is built, and those to which it is edited.
+type scenario struct {
+	models []model
+	prune  bool
+	twist  twist
+	// seed varies the account's IDs, the order of concurrent calls, and where a twist strikes.
+	seed uint64
+}
+
+func drawScenario(seed uint64) scenario {
+	random := rand.New(rand.NewPCG(seed, 0))
+	s := scenario{seed: seed, prune: random.IntN(3) > 0}
+	if random.IntN(5) < 2 {
+		s.twist = pick(random, twists)
+	}
+	s.prune = s.twist == sickSuccessor || s.prune && s.twist != hurriedPrune
+	for {
+		first := drawModel(random)
+		if s.twist == autoscaled {
+			first.Pool, first.Sizing, first.Canary, first.FromZero = "group", "range", "none", random.IntN(2) == 0
+		}
+		s.models = []model{first, drawEdit(random, first)}
+		switch s.twist {
+		case sickSuccessor:
+			s.models[1].Image = "other"
+		case thirdSpec:
+			s.models = append(s.models, pick(random, []model{first, drawEdit(random, s.models[1]), drawEdit(random, first)}))
+		}
+		if s.check() == nil {
+			return s
+		}
+	}
+}
+
+// check says why the search cannot judge a scenario.
+func (s scenario) check() error {
+	want := 2
+	if s.twist == thirdSpec {
+		want = 3
+	}
+	if len(s.models) != want {
+		return fmt.Errorf("it has %d models and needs %d", len(s.models), want)
+	}
+	for i, m := range s.models {
+		if i > 0 && sameSpec(s.models[i-1], m) {
+			return errors.New("an edit changes nothing")
+		}
+		if err := errors.Join(m.spec(sketch).Validate(), s.checkTwist(m), s.checkProtection(m)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s scenario) checkTwist(m model) error {
+	first := s.models[0]
+	isRanged := m.hasGroups() && m.Sizing != "fixed" && m.Canary == "none" && m.Count > 0
+	switch {
+	case s.twist == autoscaled && !isRanged, s.twist != autoscaled && m.FromZero:
+		return errors.New("only a group with a range of sizes has an autoscaler, and only that may start from zero")
+	case s.twist == hurriedPrune && s.prune:
+		return errors.New("a hurried prune follows an edit without prune")
+	case s.twist == thirdSpec && m.Retype == "consent":
+		return errors.New("halfway through an edit it is unknown which DNS name a consent is for")
+	case s.twist != sickSuccessor:
+		return nil
+	case !s.prune || first.Image == "other" || s.models[1].Image != "other" || m.KeepUID:
+		return errors.New("a sick successor has the other image, and replaces what has not")
+	case m.Front == "none" || m.Count == 0 || m.on["ignoreTargetHealth"] || m.on["privateIP"]:
+		return errors.New("a sick successor runs beside the old one, and its health checks count")
+	}
+	return nil
+}
+
+// checkProtection keeps a protected load balancer in every spec, since a protection rightly blocks its prune.
+func (s scenario) checkProtection(m model) error {
+	isSame := func(other model) bool {
+		return other.Front == m.Front && other.Scheme == m.Scheme && other.FrontName == m.FrontName
+	}
+	if m.on["deletionProtection"] && !every(s.models, isSame) {
+		return errors.New("a protected load balancer is replaced")
+	}
+	return nil
+}
+
+// spec renders a model for an account. Only the edits prune.
+func (s scenario) spec(index int, sc scene) cluster.Spec {
+	spec := s.models[index].spec(sc)
+	spec.Prune = s.prune && index > 0
+	return spec
+}
+
+// String is as in "name=alias -> frontName=edge; prune twist=lag seed=4".
+func (s scenario) String() string {
+	var steps []string
+	previous := simplestModel()
+	for _, m := range s.models {
+		steps, previous = append(steps, m.changesFrom(previous)), m
+	}
+	text := strings.TrimSpace(strings.Join(steps, " -> ")) + ";"
+	if s.prune {
+		text += " prune"
+	}
+	if s.twist != plain {
+		text += " twist=" + string(s.twist)
+	}
+	if s.seed != 0 {
+		text += fmt.Sprint(" seed=", s.seed)
+	}
+	return strings.TrimSuffix(text, ";")
+}
+
+// parseScenario undoes String.
+func parseScenario(text string) (s scenario, err error) {
+	steps, circumstances, _ := strings.Cut(text, ";")
+	m := simplestModel()
+	for step := range strings.SplitSeq(steps, "->") {
+		if m, err = m.changed(step); err != nil {
+			return s, err
+		}
+		s.models = append(s.models, m)
+	}
+	for word := range strings.FieldsSeq(circumstances) {
+		switch name, value, _ := strings.Cut(word, "="); {
+		case word == "prune":
+			s.prune = true
+		case name == "twist" && slices.Contains(twists, twist(value)):
+			s.twist = twist(value)
+		case name == "seed":
+			if s.seed, err = strconv.ParseUint(value, 10, 64); err != nil {
+				return s, err
+			}
+		default:
+			return s, fmt.Errorf("%q is not prune, seed=N, or twist= and one of %s", word, twists)
+		}
+	}
+	return s, s.check()
+}
+
+// shrink returns the simplest scenario that it finds for which fails still holds.
+func (s scenario) shrink(fails func(scenario) bool) scenario {
+	for progress := true; progress; {
+		progress = false
+		for _, simplify := range simplifications() {
+			next := s
+			next.models = slices.Clone(s.models)
+			simplify(&next)
+			switch {
+			case next.String() == s.String() || next.check() != nil:
+			case next.playsAs(s):
+				s = next
+			case fails(next):
+				s, progress = next, true
+			}
+		}
+	}
+	return s
+}
+
+// playsAs reports whether two scenarios differ only in knobs that have no effect.
+func (s scenario) playsAs(other scenario) bool {
+	return s.prune == other.prune && s.twist == other.twist && s.seed == other.seed &&
+		slices.EqualFunc(s.models, other.models, sameSpec)
+}
+
+// simplifications drop the twist, take edits back, and reset knobs. None undoes another, so shrinking ends.
+func simplifications() []func(*scenario) {
+	all := []func(*scenario){
+		func(s *scenario) { s.twist, s.models = plain, s.models[:2] },
+		func(s *scenario) { s.twist, s.models = plain, []model{s.models[0], s.models[len(s.models)-1]} },
+		func(s *scenario) { s.prune = true },
+	}
+	for _, k := range knobs {
+		all = append(all, func(s *scenario) {
+			for i, m := range s.models {
+				s.models[i] = k.with(m, k.of(s.models[0]))
+			}
+		})
+	}
+	for _, k := range knobs {
+		all = append(all, func(s *scenario) {
+			for i, m := range s.models {
+				s.models[i] = k.with(m, k.simplest())
+			}
+		})
+	}
+	return append(all, func(s *scenario) { s.seed = 0 })
+}
