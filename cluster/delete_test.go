@@ -132,7 +132,7 @@ func TestOptInLeavesAnotherPersonsEndpointAndNamesIt(t *testing.T) {
 		err := a.deleteAllItCan(cluster.DeleteOptions{KubernetesCluster: "demo"})
 		require.ErrorIs(t, err, awserrors.Blocked)
 		require.ErrorContains(t, err, "vpc-endpoint "+*endpoint+` ("com.amazonaws.us-east-1.sts")`)
-		assert.Len(t, a.Resources(awstest.KindSubnet), 1)
+		assert.Len(t, a.Resources(awstest.KindSubnet), 2, "its own, and that of its NAT gateway")
 	}, awstest.WithTimings(awstest.RealisticTimings()))
 }
 
@@ -170,7 +170,7 @@ func TestDeleteRespectsProtectionAndRemovesTheRest(t *testing.T) {
 		require.ErrorContains(t, err, protected+" has termination protection")
 		require.ErrorContains(t, err, "has deletion protection")
 		assert.Len(t, a.Resources(awstest.KindInstance, awstest.KindLoadBalancer), 2)
-		assert.Empty(t, a.Resources(awstest.KindNATGateway))
+		assert.Len(t, a.Resources(awstest.KindNATGateway), 1, "the protected worker keeps its way out")
 	}, awstest.WithTimings(awstest.RealisticTimings()))
 }
 

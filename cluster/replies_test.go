@@ -77,7 +77,7 @@ func TestNoMissingFieldOfAnyReplyCausesAPanic(t *testing.T) {
 			_, _ = a.pass(spec)()
 			time.Sleep(time.Second)
 		}
-		for range 4 {
+		for range 6 {
 			_, _ = a.deletePass(cluster.DeleteOptions{KubernetesCluster: "demo"})()
 			time.Sleep(time.Minute)
 		}

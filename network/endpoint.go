@@ -1,7 +1,6 @@
 package network
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -57,11 +56,7 @@ var endpoints = &endpointKind{ec2Kind[*types.VpcEndpoint, ObservedEndpoint]{
 		Watch:       listEndpointCalls,
 		CreateCalls: ec2api.Creates("CreateVpcEndpoint"), Idempotency: engine.ClientToken,
 		DeleteCalls: ec2api.Owned("DeleteVpcEndpoints"), Delete: deleteEndpoint,
-		BeforeDelete: func(_ *resource.Planner, e ObservedEndpoint, step *engine.Step) {
-			if e.State != stateFailed {
-				step.Interrupt("closes the connections to %s that go through it", e.Service)
-			}
-		},
+		BeforeDelete: orderEndpointDelete,
 	},
 	source: inventory.Source[*types.VpcEndpoint]{
 		Kind: kind.Endpoint, List: ec2api.Endpoints, Calls: listEndpointCalls, IDFilter: "vpc-endpoint-id",
@@ -363,13 +358,4 @@ func (e memberEdit) fields(name string) (fields []plan.Field) {
 		fields = append(fields, plan.Field{Name: name, From: strings.Join(e.remove, ", ")})
 	}
 	return fields
-}
-
-func deleteEndpoint(ctx context.Context, run *engine.Run, endpoint ObservedEndpoint) error {
-	out, err := ec2api.Client(run).DeleteVpcEndpoints(ctx, &ec2.DeleteVpcEndpointsInput{VpcEndpointIds: []string{endpoint.ID}})
-	err = cmp.Or(err, ec2api.Unsuccessful(awsapi.OrZero(out).Unsuccessful))
-	if endpoint.Type != GatewayEndpoint {
-		run.Settling("is being deleted")
-	}
-	return err
 }

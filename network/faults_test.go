@@ -187,7 +187,7 @@ func TestDeleteWaitsOutAnUnansweredCreate(t *testing.T) {
 
 func TestDeleteNamesWhatBlocksItAndRemovesTheRest(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
-		out := a.settle(zones(1))
+		out := a.settle(zones(2))
 		eni := must(a.console.CreateNetworkInterface(a.ctx, &ec2.CreateNetworkInterfaceInput{
 			SubnetId: aws.String(out.Subnets["private-1"].ID), Description: aws.String("aws-K8S-i-0123"),
 		})).NetworkInterface.NetworkInterfaceId
@@ -203,8 +203,8 @@ func TestDeleteNamesWhatBlocksItAndRemovesTheRest(t *testing.T) {
 		require.ErrorContains(t, err, "network-interface "+*eni+` ("aws-K8S-i-0123")`)
 		require.ErrorContains(t, err, "vpc-endpoint "+*endpoint+` ("com.amazonaws.us-east-1.s3")`)
 		assert.Len(t, awserrors.Split(err), 2)
-		assert.Equal(t, 1, a.count(awstest.KindSubnet))
-		assert.Empty(t, a.Resources(awstest.KindNATGateway, awstest.KindAddress, awstest.KindInternetGateway))
+		assert.Equal(t, 2, a.count(awstest.KindSubnet), "the interface's, and its NAT gateway's")
+		assert.Len(t, a.Resources(awstest.KindNATGateway, awstest.KindAddress, awstest.KindInternetGateway), 3)
 	})
 }
 

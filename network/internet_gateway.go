@@ -158,7 +158,7 @@ func detachInternetGateway(p *resource.Planner, gateway ObservedGateway, _ *engi
 	}
 	p.Add(engine.Step{
 		Change: plan.Change{Action: plan.Delete, Kind: kind.GatewayAttachment, Name: gateway.Name, ID: gateway.ID}, Calls: detachCalls,
-		Awaits:  []engine.Condition{ready.NoPublicAddresses(gateway.VPCID), engine.Unused(gateway.ID)},
+		Awaits:  []engine.Condition{ready.NoPublicAddresses(gateway.VPCID), noNATGateways(gateway.VPCID), engine.Unused(gateway.ID)},
 		Enables: engine.AllUnused(gateway.ID, gateway.VPCID),
 		Do: func(ctx context.Context, run *engine.Run) error {
 			if err := checkNotRoutedTo(ctx, run, gateway.ObservedResource); err != nil {

@@ -69,7 +69,7 @@ func (g ObservedNATGateway) item() resource.Item {
 	item.Outputs = engine.Attributes(attrAllocation, g.AllocationID, attrPublicIP, g.PublicIP)
 	item.Phase, item.State, item.Created = phaseOf(g.State), g.State, g.Created
 	item.Uses = append(item.Uses, g.SubnetID, g.AllocationID)
-	item.Frees = []engine.Condition{ready.NoPublicAddresses(g.VPCID)}
+	item.Frees = []engine.Condition{noNATGateways(g.VPCID)}
 	if item.Phase == resource.Failed { // AWS clears a failed one by itself.
 		item.Phase, item.Failure = resource.Gone, beingReplaced(g.ID, g.FailureCode, g.Reason)
 	}

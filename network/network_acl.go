@@ -200,17 +200,6 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, currentID s
 	df.Add(step)
 }
 
-// prune deletes an ACL after its subnets. To give them the default one first would open them up meanwhile.
-func (k *networkACLKind) prune(p *resource.Planner, o *Observed) {
-	afterSubnets := k.Kind
-	afterSubnets.BeforeDelete = func(_ *resource.Planner, acl ObservedACL, step *engine.Step) {
-		for _, subnet := range filter(owned(o.Subnets), func(s ObservedSubnet) bool { return acl.Associations[s.ID] != "" }) {
-			step.Awaits = append(step.Awaits, engine.Done{Action: plan.Delete, Kind: kind.Subnet, Name: subnet.Name})
-		}
-	}
-	afterSubnets.Prune(p, o.NetworkACLs)
-}
-
 func deleteNetworkACL(ctx context.Context, run *engine.Run, acl ObservedACL) error {
 	_, err := ec2api.Client(run).DeleteNetworkAcl(ctx, &ec2.DeleteNetworkAclInput{NetworkAclId: &acl.ID})
 	return blockedAfterWindow(run, err, "DependencyViolation", acl.ID+" guards a subnet that is not the owner's")

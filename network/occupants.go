@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
-	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/blockers"
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/kind"
@@ -42,9 +41,6 @@ func (ob *observer) readOccupants(ctx context.Context) error {
 		}
 		return err
 	})
-	if awsapi.Denied(err) { // AWS still refuses to delete a subnet in use.
-		return nil
-	}
 	ob.into.Occupants = slices.Concat(found...)
 	return err
 }

@@ -69,10 +69,13 @@ func (k *routeTableKind) calls(spec Spec) []awsapi.Call {
 
 func (t ObservedRouteTable) item() resource.Item {
 	item := t.ObservedResource.item()
-	// An endpoint has a route here, but it is the endpoint that must go first.
-	gateways := slices.DeleteFunc(t.targets(), func(id string) bool { return idPrefix(id) == "vpce" })
-	item.Uses = slices.Concat(item.Uses, sorted.Keys(t.Associations), gateways)
+	item.Uses = slices.Concat(item.Uses, sorted.Keys(t.Associations), t.gateways())
 	return item
+}
+
+// gateways leaves out the endpoints among the targets. One has a route here, but it is the endpoint that must go first.
+func (t ObservedRouteTable) gateways() []string {
+	return slices.DeleteFunc(t.targets(), func(id string) bool { return idPrefix(id) == "vpce" })
 }
 
 func (t ObservedRouteTable) targets() (ids []string) {
@@ -268,6 +271,7 @@ func (df *differ) ensureAssociation(s *desiredSubnet) {
 		step.Action, step.ID, step.Fields, step.Calls = plan.Update, associationID, []plan.Field{field}, replaceAssociationCalls
 		step.Awaits = routed
 		step.Enables = append(step.Enables, engine.Unused(other.ID))
+		step.Enables = append(step.Enables, engine.AllUnused(other.gateways()...)...)
 		step.Interrupt("the subnet loses the routes of %s", other.ID)
 		step.Do = func(ctx context.Context, run *engine.Run) error {
 			in := &ec2.ReplaceRouteTableAssociationInput{AssociationId: &associationID, RouteTableId: aws.String(run.ID(s.table))}
@@ -278,27 +282,24 @@ func (df *differ) ensureAssociation(s *desiredSubnet) {
 	df.Add(step)
 }
 
-// orderTableDelete keeps the table of a pruned subnet until that is empty. A machine
-// in it that waits for its successor needs its routes until it is terminated.
-func orderTableDelete(p *resource.Planner, table ObservedRouteTable, step *engine.Step) {
-	if table.Main { // AWS will refuse, and its subnets and gateways can go without it.
-		step.Enables = nil
-		return
-	}
-	pruned := slices.DeleteFunc(sorted.Keys(table.Associations), func(subnetID string) bool { return !p.Dropped(subnetID) })
-	step.Awaits = engine.AllUnused(pruned...)
-}
-
 func deleteRouteTable(ctx context.Context, run *engine.Run, table ObservedRouteTable) error {
 	if table.Main {
 		return deleteMainTable(ctx, run, table)
 	}
-	err := flight.Each(sorted.Keys(table.Associations), func(_ int, subnetID string) error {
-		_, err := ec2api.Client(run).DisassociateRouteTable(ctx, &ec2.DisassociateRouteTableInput{AssociationId: aws.String(table.Associations[subnetID])})
+	client, in := ec2api.Client(run), &ec2.DeleteRouteTableInput{RouteTableId: &table.ID}
+	subnetIDs := sorted.Keys(table.Associations)
+	if len(subnetIDs) > 0 && !slices.ContainsFunc(subnetIDs, func(id string) bool { return !run.Deleted(id) }) {
+		// An association ends with its subnet, though emulators keep it.
+		if _, err := client.DeleteRouteTable(ctx, in); !awsapi.HasCode(err, "DependencyViolation") {
+			return err
+		}
+	}
+	err := flight.Each(subnetIDs, func(_ int, subnetID string) error {
+		_, err := client.DisassociateRouteTable(ctx, &ec2.DisassociateRouteTableInput{AssociationId: aws.String(table.Associations[subnetID])})
 		return awsapi.IgnoreNotFound(err)
 	})
 	if err == nil {
-		_, err = ec2api.Client(run).DeleteRouteTable(ctx, &ec2.DeleteRouteTableInput{RouteTableId: &table.ID})
+		_, err = client.DeleteRouteTable(ctx, in)
 	}
 	return run.WaitOut(err, "DependencyViolation")
 }

@@ -79,6 +79,34 @@ func OfGateway(ctx context.Context, run *engine.Run, vpcID string, err error) er
 	return explain(ctx, run, err, interfaces("vpc-id", vpcID, true))
 }
 
+// OfEndpoint returns blocked errors for what stays in the owner's subnets of a VPC, and may use an
+// interface endpoint there. AWS would delete the endpoint all the same, so ask before the call.
+func OfEndpoint(ctx context.Context, run *engine.Run, vpcID string) error {
+	subnets, err := inventory.Subnets.Selected(ctx, run.Reader)
+	if err != nil {
+		return err
+	}
+	var subnetIDs []string
+	for _, subnet := range subnets {
+		if aws.ToString(subnet.AWS.VpcId) == vpcID {
+			subnetIDs = append(subnetIDs, subnet.ID)
+		}
+	}
+	if len(subnetIDs) == 0 {
+		return nil
+	}
+	holders, err := engine.Once(ctx, run.Reader, "clients in "+vpcID, func(ctx context.Context) ([]Holder, error) {
+		return clients(ctx, afterRefusal(run), subnetIDs)
+	})
+	if err != nil {
+		return err
+	}
+	if err := blocked("", holders); err != nil {
+		return errors.Join(err, InOwnedVPC(ctx, run, vpcID))
+	}
+	return nil
+}
+
 // OfVPC is for the error of deleting a VPC.
 func OfVPC(ctx context.Context, run *engine.Run, id string, err error) error {
 	return explain(ctx, run, err, append(contents(id), interfaces("vpc-id", id, false))...)

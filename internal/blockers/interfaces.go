@@ -41,24 +41,44 @@ func interfaces(filter, value string, publicOnly bool) finder {
 			return nil, err
 		}
 		found = slices.DeleteFunc(found, func(eni *types.NetworkInterface) bool { return publicOnly && !hasPublicIP(eni) })
-		sorted.By(found, func(eni *types.NetworkInterface) string { return aws.ToString(eni.NetworkInterfaceId) })
-		holders := make([]Holder, min(len(found), maxInterfaces))
-		err = flight.Each(found[:len(holders)], func(i int, eni *types.NetworkInterface) error {
-			users, err := userOf(ctx, run, eni)
-			holders[i] = listed(run, kind.Interface, eni.NetworkInterfaceId, eni.Description, eni.TagSet)
-			switch {
-			case err != nil:
-				return err
-			case users == nil: // It stands alone.
-			case len(users) == 0 || users[0].leaving:
-				holders[i].leaving, holders[i].lasts = true, lingers(eni, publicOnly)
-			default:
-				holders[i] = users[0]
-			}
-			return nil
-		})
-		return holders, err
+		return holdersOf(ctx, run, found, publicOnly)
 	}
+}
+
+// clients finds what may open connections from some subnets, such as an instance or a function.
+func clients(ctx context.Context, run search, subnetIDs []string) ([]Holder, error) {
+	found, err := ec2api.Matching(ctx, run, ec2api.Interfaces, "subnet-id", subnetIDs...)
+	if err != nil {
+		return nil, err
+	}
+	return holdersOf(ctx, run, slices.DeleteFunc(found, onlyPassesOn), false)
+}
+
+// onlyPassesOn reports an interface that starts no traffic of its own.
+func onlyPassesOn(eni *types.NetworkInterface) bool {
+	managed := []*regexp.Regexp{natDescription, endpointDescription, balancerDescription, classicDescription}
+	return eni.Status == types.NetworkInterfaceStatusAvailable ||
+		slices.ContainsFunc(managed, func(pattern *regexp.Regexp) bool { return pattern.MatchString(aws.ToString(eni.Description)) })
+}
+
+func holdersOf(ctx context.Context, run search, found []*types.NetworkInterface, publicOnly bool) ([]Holder, error) {
+	sorted.By(found, func(eni *types.NetworkInterface) string { return aws.ToString(eni.NetworkInterfaceId) })
+	holders := make([]Holder, min(len(found), maxInterfaces))
+	err := flight.Each(found[:len(holders)], func(i int, eni *types.NetworkInterface) error {
+		users, err := userOf(ctx, run, eni)
+		holders[i] = listed(run, kind.Interface, eni.NetworkInterfaceId, eni.Description, eni.TagSet)
+		switch {
+		case err != nil:
+			return err
+		case users == nil: // It stands alone.
+		case len(users) == 0 || users[0].leaving:
+			holders[i].leaving, holders[i].lasts = true, lingers(eni, publicOnly)
+		default:
+			holders[i] = users[0]
+		}
+		return nil
+	})
+	return holders, err
 }
 
 // lingers returns a check of whether an interface is still as it was. A load
