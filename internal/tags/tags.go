@@ -197,8 +197,8 @@ func (id Identity) Presume(want, have map[string]string) map[string]string {
 	if !LeftOut(have) {
 		return have
 	}
-	presumed := Own(want)
-	if name := want["Name"]; name == id.displayName(want[NameKey]) {
+	presumed := Own(want) // It is nil if want is.
+	if name, wanted := want["Name"]; wanted && name == id.displayName(want[NameKey]) {
 		presumed["Name"] = name
 	}
 	return Merge(presumed, have)
