@@ -55,7 +55,7 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (o Ob
 	for _, role := range spec.Roles {
 		listed[naming.Role(r.Owner, r.Region, role.Name)] = role
 	}
-	if o.Profiles, err = readProfiles(ctx, r, listed); err != nil {
+	if o.Profiles, o.UntaggedProfiles, err = readProfiles(ctx, r, listed); err != nil {
 		return o, err
 	}
 	if o.Roles, err = readRoles(ctx, r, o.Profiles, listed); err != nil {
@@ -83,7 +83,7 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (o Ob
 	)
 }
 
-func readProfiles(ctx context.Context, r *engine.Reader, listed map[string]Role) ([]ObservedProfile, error) {
+func readProfiles(ctx context.Context, r *engine.Reader, listed map[string]Role) (own, untagged []ObservedProfile, _ error) {
 	pages := iam.NewListInstanceProfilesPaginator(client(r), &iam.ListInstanceProfilesInput{PathPrefix: aws.String(pathOf(r))})
 	found, err := awsapi.Collect(ctx, pages, func(page *iam.ListInstanceProfilesOutput) []types.InstanceProfile { return page.InstanceProfiles })
 	var all []ObservedProfile
@@ -103,7 +103,15 @@ func readProfiles(ctx context.Context, r *engine.Reader, listed map[string]Role)
 		}
 		return all[i].readTags(ctx, r)
 	}))
-	return slices.DeleteFunc(all, func(p ObservedProfile) bool { return p.Name == "" }), err
+	for _, p := range all {
+		switch {
+		case p.Name != "":
+			own = append(own, p)
+		case p.Tags != nil:
+			untagged = append(untagged, p)
+		}
+	}
+	return own, untagged, err
 }
 
 func (p *ObservedProfile) readTags(ctx context.Context, r *engine.Reader) error {
@@ -144,8 +152,10 @@ func readInstances(ctx context.Context, r *engine.Reader, profiles []ObservedPro
 	for _, reservation := range found {
 		for _, in := range reservation.Instances {
 			all, state, arn := ec2api.TagMap(in.Tags), awsapi.OrZero(in.State).Name, aws.ToString(awsapi.OrZero(in.IamInstanceProfile).Arn)
-			if own := r.Identity.Owns(all) || all[tags.MemberKey] == r.Identity.Owner; state != "terminated" {
-				byProfile[arn] = append(byProfile[arn], ObservedInstance{aws.ToString(in.InstanceId), own, state == "shutting-down"})
+			if member := all[tags.MemberKey] == r.Identity.Owner; state != "terminated" {
+				byProfile[arn] = append(byProfile[arn], ObservedInstance{
+					ID: aws.ToString(in.InstanceId), Owned: member || r.Identity.Owns(all), Member: member, ShuttingDown: state == "shutting-down",
+				})
 			}
 		}
 	}
@@ -270,7 +280,7 @@ func (component) Adoptable() []resource.Adoptable {
 
 // Holdings lists the roles and instance profiles that have the owner's tags. A profile is released after its role, as it leads there.
 func (component) Holdings(ctx context.Context, r *engine.Reader) (holdings []resource.Holding, _ error) {
-	found, err := readProfiles(ctx, r, nil)
+	found, _, err := readProfiles(ctx, r, nil)
 	if err != nil {
 		return nil, err
 	}

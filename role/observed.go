@@ -12,6 +12,8 @@ type Observed struct {
 	// Roles are the owner's, and others' that have a name which the spec needs.
 	Roles    []ObservedRole
 	Profiles []ObservedProfile
+	// UntaggedProfiles are in the owner's path, but lack its tags. They have no Name.
+	UntaggedProfiles []ObservedProfile
 }
 
 // ObservedRole is an IAM role. Its documents are decoded.
@@ -48,6 +50,8 @@ type ObservedInstance struct {
 	// Owned marks a machine of the owner's, or a member of one of its scaling groups.
 	Owned        bool
 	ShuttingDown bool
+	// Member marks one that a scaling group of the owner's has launched.
+	Member bool
 }
 
 // Output is what a status says of an owner's roles.

@@ -1,8 +1,10 @@
 package role
 
 import (
+	"cmp"
 	"context"
 	"path"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
@@ -93,9 +95,12 @@ func (c *decision) addRole(have ObservedProfile, profile, role plan.Reference) {
 
 // waitForInstances keeps a profile that is to go, and its role, for as long as instances have it. IAM would not.
 func waitForInstances(p *resource.Planner, have ObservedProfile) (spared bool) {
+	ending := ""
 	for _, in := range have.Instances {
 		switch {
 		case in.ShuttingDown, in.Owned && p.Deleting:
+			ending = cmp.Or(ending, in.ID)
+		case slices.ContainsFunc(in.givesUp(have), p.Enables): // The deletes await that.
 		case p.Deleting:
 			p.Fail(kind.Role, have.Name, awserrors.Blocked.Errorf("is in use by the instance %s", in.ID))
 			fallthrough
@@ -104,11 +109,39 @@ func waitForInstances(p *resource.Planner, have ObservedProfile) (spared bool) {
 			return true
 		}
 	}
-	if len(have.Instances) > 0 {
+	if ending != "" {
 		p.Hold(engine.Hold{
-			Key: engine.Removing(kindMembership, have.Name), Message: "is in use by the instance " + have.Instances[0].ID,
+			Key: engine.Removing(kindMembership, have.Name), Message: "is in use by the instance " + ending,
 			Enables: engine.AllUnused(have.ARN, have.RoleAWSName), Watch: ec2api.Reads("DescribeInstances"),
 		})
 	}
 	return false
+}
+
+// givesUp lists the conditions by which a pass may take a profile from an instance.
+func (in ObservedInstance) givesUp(p ObservedProfile) []engine.Condition {
+	if in.Member {
+		return []engine.Condition{ready.ProfileFree(path.Base(p.ARN))}
+	}
+	return []engine.Condition{ready.Terminated(in.ID)}
+}
+
+// afterInstances returns the kind with deletes that wait for the instances which have the profile of the same name.
+func afterInstances[Have any](k resource.Kind[Have], all []ObservedProfile) *resource.Kind[Have] {
+	before := k.BeforeDelete
+	k.BeforeDelete = func(p *resource.Planner, have Have, step *engine.Step) {
+		before(p, have, step)
+		i := slices.IndexFunc(all, func(profile ObservedProfile) bool { return profile.Name == step.Name && len(profile.Instances) > 0 })
+		if i < 0 {
+			return
+		}
+		for _, in := range all[i].Instances {
+			step.Awaits = append(step.Awaits, in.givesUp(all[i])...)
+		}
+		// A rollout that has started has not ended, so only a later read can tell that the profile is free.
+		step.Do = func(context.Context, *engine.Run) error {
+			return engine.Wait("is in use by the instance %s", all[i].Instances[0].ID)
+		}
+	}
+	return &k
 }

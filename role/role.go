@@ -92,8 +92,8 @@ func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
 			spareIfShared(p, role, o.Profiles)
 		}
 	}
-	roles.PruneOrSpare(p, o.Roles, spec.Prune)
-	profiles.PruneOrSpare(p, o.Profiles, spec.Prune)
+	afterInstances(*roles, o.Profiles).PruneOrSpare(p, o.Roles, spec.Prune)
+	afterInstances(*profiles, o.Profiles).PruneOrSpare(p, o.Profiles, spec.Prune)
 }
 
 // spareIfShared keeps a role that is to go if it is in someone else's instance profile, or has lost its tags.
