@@ -12,7 +12,6 @@ import (
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/leftovers"
 	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
 	"github.com/awsinfra/awsinfra/plan"
@@ -90,11 +89,11 @@ var stages = []stage{
 		validate: parts.validateBalancers,
 		calls:    func(p parts) []awsapi.Call { return balancers.Calls(p.balancers) },
 		observe: func(ctx context.Context, r *engine.Reader, p parts, o *Observed) (err error) {
-			o.LoadBalancers, err = balancers.ObserveWithTargets(ctx, r, p.balancers, p.served())
+			o.LoadBalancers, err = balancers.ObserveWithTargets(ctx, r, p.balancers, p.served(), p.hasAlias())
 			return err
 		},
 		diff: func(df *differ) {
-			df.diffTargets = balancers.DiffBalancers(df.Draft, df.balancers, df.observed.LoadBalancers)
+			df.diffBalancing = balancers.DiffBalancers(df.Draft, df.balancers, df.observed.LoadBalancers)
 		},
 	},
 	{
@@ -167,6 +166,11 @@ func (p parts) served() (names []string) {
 	return names
 }
 
+// hasAlias reports whether some record names one of the owner's load balancers.
+func (p parts) hasAlias() bool {
+	return slices.ContainsFunc(p.dns.Records, func(r dns.Record) bool { return r.LoadBalancer.Name != "" })
+}
+
 // differ is what the stages of one Diff share.
 type differ struct {
 	*engine.Draft
@@ -174,9 +178,10 @@ type differ struct {
 	spec     Spec
 	observed Observed
 
-	tiers       map[network.Tier][]scope.Ref
-	diffRoutes  func()
-	diffTargets func(map[string]rollout.Members)
+	tiers         map[network.Tier][]scope.Ref
+	diffRoutes    func()
+	diffBalancing func()
+	diffScaling   func()
 }
 
 func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
@@ -212,24 +217,19 @@ func (df *differ) diffNetwork() {
 	}
 }
 
-// diffMachines decides the machines, and then which of them each load balancer serves.
+// diffMachines decides the machines, and then the traffic that goes to them and to the scaling groups.
 func (df *differ) diffMachines() {
-	var leavers []rollout.Leaver
 	df.Within(inMachines, func() {
-		leavers = machines.DiffInTurn(df.Draft, df.machines, df.observed.Machines, controlPlane(df.Draft, df.spec))
+		machines.DiffInTurn(df.Draft, df.machines, df.observed.Machines, controlPlane(df.Draft, df.spec))
 	})
+	df.stateDestinations()
+	df.diffScaling = pools.StateFacts(df.Draft, df.pools, df.observed.ScalingGroups)
 	df.Within(inNetwork, df.diffRoutes)
 	if df.network.Prune {
 		refuseStranding(df.Draft, df.spec, df.tiers, df.observed)
+		df.awaitMovingMembers()
 	}
-	members := map[string]rollout.Members{}
-	for _, to := range df.spec.destinations() {
-		served := membership(df.Draft, df.spec, to.name(), df.observed.Machines, leavers)
-		df.awaitMembers(to, &served)
-		members[to.name()] = served
-	}
-	df.diffTargets(members)
-	machines.ReportStopped(df.Draft, leavers)
+	df.diffBalancing()
 	df.refuseWithoutPrimaryIPv6()
 	df.warnOfPrivateSubnets()
 	df.warnOfClosedPorts()

@@ -76,7 +76,7 @@ var extensions = []extension{
 			return len(df.observed.ScalingGroups.Groups)+len(df.observed.ScalingGroups.Templates) > 0
 		},
 		diff: func(df *differ) {
-			df.Within(inPools, func() { pools.Diff(df.Draft, df.pools, df.observed.ScalingGroups) })
+			df.Within(inPools, df.diffScaling)
 		},
 		survey: func(ctx context.Context, r *engine.Reader, _ DeleteOptions, _ []string) (engine.Decision, error) {
 			return pools.Survey(ctx, r)
@@ -228,6 +228,12 @@ func (df *differ) diffExtensions() {
 	for _, e := range extensions {
 		if e.wanted(df.spec) || e.remains(df) || e.recordedIn(df.Status) {
 			words = append(words, e.word)
+		}
+	}
+	// The records come first, as the scaling groups must know which traffic they move.
+	for _, word := range []string{usesDNS, usesScaling, usesRoles} {
+		e := extensions[slices.IndexFunc(extensions, func(e extension) bool { return e.word == word })]
+		if slices.Contains(words, word) {
 			df.Between([]engine.Condition{marked(markKey)}, []engine.Condition{atRest(e.word)}, func() { e.diff(df) })
 		}
 		// Only the next read shows a new zone's ID, or that the last role is gone.

@@ -8,8 +8,8 @@ import (
 	"github.com/awsinfra/awsinfra/instance"
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -34,36 +34,23 @@ func (s Spec) destinations() (all []destination) {
 // name is as in [Machine.LoadBalancers].
 func (to destination) name() string { return path.Join(to.balancer.Name, to.group) }
 
-func (to destination) flows() []rollout.Flow { return balancers.Flows(*to.balancer, to.group) }
+func (to destination) flows() []handover.Flow { return balancers.Flows(*to.balancer, to.group) }
 
-// membership says which of the cluster's own machines a load balancer should
-// serve, and which it should not. An unlisted machine is left as it is until it is pruned.
-func membership(d *engine.Draft, spec Spec, balancer string, o instance.Observed, terminated []rollout.Leaver) rollout.Members {
-	state := make(map[string]instance.State, len(o.Instances))
-	for i := range o.Instances {
-		state[o.Instances[i].ID] = o.Instances[i].State
+// stateDestinations tells the hand-over where each listed machine is to serve.
+func (df *differ) stateDestinations() {
+	destinations := make(map[string][]string, len(df.spec.Machines))
+	for i := range df.spec.Machines {
+		destinations[df.spec.Machines[i].Name] = df.spec.Machines[i].LoadBalancers
 	}
-
-	members := rollout.Members{Leave: slices.Clone(terminated)}
-	for i := range spec.Machines {
-		m := &spec.Machines[i]
-		ref := d.Resolve(kind.Instance, scope.Ref{Name: m.Name})
-		switch s := state[ref.ID]; {
-		case s.Gone(), s == instance.Stopping, s == instance.Stopped, d.Failed(kind.Instance, m.Name):
-			// It has been reported, and waiting for it to run would never end.
-		case slices.Contains(m.LoadBalancers, balancer):
-			members.Join = append(members.Join, ref)
-		case ref.ID != "":
-			members.Leave = append(members.Leave, rollout.Leaver{Reference: ref, Listed: true})
-		}
+	for _, machine := range handover.Of(df.Draft).Servers(kind.Instance) {
+		machine.Destinations = destinations[machine.Name]
 	}
-	return members
 }
 
 // refuseWithoutPrimaryIPv6 stops the launch of a machine that an IPv6 target group could never take.
 func (df *differ) refuseWithoutPrimaryIPv6() {
 	for _, to := range df.spec.destinations() {
-		if !slices.ContainsFunc(to.flows(), func(flow rollout.Flow) bool { return flow.IPv6 }) {
+		if !slices.ContainsFunc(to.flows(), func(flow handover.Flow) bool { return flow.IPv6 }) {
 			continue
 		}
 		for i := range df.spec.Machines {

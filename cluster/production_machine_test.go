@@ -45,7 +45,7 @@ func TestAMachineStaysUntilItsElasticIPHasMoved(t *testing.T) {
 	withRunning(t, withAddress(), func(t *testing.T, r running) {
 		old := r.out.Machines["gate"]
 		r.spec.Machines[0].UID = "v2"
-		allow := r.Inject(awstest.Fault{Action: "DisassociateAddress", Count: awstest.Always, Effect: awstest.Effect{Code: "UnauthorizedOperation"}})
+		allow := r.Inject(awstest.Fault{Action: "AssociateAddress", Count: awstest.Always, Effect: awstest.Effect{Code: "UnauthorizedOperation"}})
 		require.ErrorIs(t, r.everyMinute(r.spec), awserrors.Denied)
 		assert.Equal(t, "running", r.resource(old.ID).State)
 

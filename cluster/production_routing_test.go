@@ -197,7 +197,7 @@ func TestTrafficStaysWhileTheCanaryHasNoTarget(t *testing.T) {
 		lb, half := &r.spec.LoadBalancers[0], split(1, 1)
 		lb.TargetGroups, lb.Listeners[0].Action = append(lb.TargetGroups, loadbalancer.TargetGroup{Name: "green", Port: 80}), &half
 		_, err := r.keepTrying(r.spec, time.Hour)
-		require.ErrorContains(t, err, "front/green has a healthy target (it has no target)")
+		require.ErrorContains(t, err, "front/green: has 0 of the 1 healthy targets that it needs after 15m0s; it has no target")
 
 		canary := must(r.console.RunInstances(r.ctx, &ec2.RunInstancesInput{
 			ImageId: aws.String(awstest.ImageAMD64), InstanceType: "t3.large", MinCount: aws.Int32(1), MaxCount: aws.Int32(1), SubnetId: aws.String(r.out.Network.Subnets["private-1"].ID),

@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/scalinggroup"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -27,14 +30,33 @@ func staying(spec Spec, o Observed) []network.ObservedOccupant {
 		managed[m.ID] = !m.Copy && (spec.Prune || listed)
 	}
 	for i := range o.ScalingGroups.Groups { // AWS moves a group's members out of a subnet that it loses.
+		listed := slices.ContainsFunc(spec.ScalingGroups, func(g scalinggroup.Group) bool { return g.Name == o.ScalingGroups.Groups[i].Name })
 		for _, m := range o.ScalingGroups.Groups[i].Members {
-			managed[m.ID] = spec.Prune
+			managed[m.ID] = spec.Prune || listed
 		}
 	}
 	for _, lb := range o.LoadBalancers.LoadBalancers {
 		managed[lb.ID] = spec.Prune || slices.ContainsFunc(spec.LoadBalancers, func(listed loadbalancer.LoadBalancer) bool { return listed.Name == lb.Name })
 	}
 	return slices.DeleteFunc(slices.Clone(o.Network.Occupants), func(occupant network.ObservedOccupant) bool { return managed[occupant.ID] })
+}
+
+// awaitMovingMembers keeps a pruned subnet, and so its routes and its NAT gateway, while a scaling group has a member in it.
+func (df *differ) awaitMovingMembers() {
+	for _, group := range handover.Of(df.Draft).Servers(kind.ScalingGroup) {
+		var subnetIDs []string
+		for _, occupant := range df.observed.Network.Occupants {
+			if _, isMember := group.Instances[occupant.ID]; isMember {
+				subnetIDs = append(subnetIDs, occupant.SubnetID)
+			}
+		}
+		if subnetIDs = sorted.Set(subnetIDs); len(subnetIDs) > 0 && group.Fate == handover.Listed {
+			df.Hold(engine.Hold{
+				Key: engine.Removing(kind.Subnet, "of "+group.Name), ID: group.ID, Enables: engine.AllUnused(subnetIDs...),
+				Message: "still has members in " + strings.Join(subnetIDs, ", "),
+			})
+		}
+	}
 }
 
 // sparedSubnets lists a load balancer's subnets that a prune has kept for a

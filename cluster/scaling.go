@@ -5,12 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/check"
-	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/ready"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/role"
 	"github.com/awsinfra/awsinfra/scalinggroup"
@@ -76,47 +72,5 @@ func (pl placer) placeScalingGroups(groups []scalinggroup.Group) {
 			subnets = append(subnets, preferring(preferring(members, isServed), func(ref scope.Ref) bool { return pl.isStandard(pl.Resolve(kind.Subnet, ref).Zone) })...)
 		}
 		g.Subnets = subnets
-	}
-}
-
-// awaitMembers keeps the machines and scaling groups that leave a target group until a listed scaling group has a healthy member in it.
-func (df *differ) awaitMembers(to destination, members *rollout.Members) {
-	arn, observed := df.Resolve(kind.TargetGroup, scope.Ref{Name: to.name()}).ID, df.observed.ScalingGroups.Groups
-	var successors, memberIDs []string
-	for i := range df.spec.ScalingGroups {
-		if g := &df.spec.ScalingGroups[i]; slices.Contains(g.TargetGroups, scope.Ref{Name: to.name()}) && g.MinSize+awsapi.OrZero(g.Size) > 0 {
-			successors = append(successors, g.Name)
-		}
-	}
-	var leaving []string
-	for _, l := range members.Leave {
-		leaving = append(leaving, l.ID)
-	}
-	for i := range observed {
-		g := &observed[i]
-		listed := slices.ContainsFunc(df.spec.ScalingGroups, func(want scalinggroup.Group) bool { return want.Name == g.Name })
-		for _, m := range g.Members {
-			if slices.Contains(successors, g.Name) {
-				memberIDs = append(memberIDs, m.ID)
-			} else if !g.Deleting && (listed || df.spec.Prune) {
-				leaving = append(leaving, m.ID)
-			}
-		}
-	}
-	healthyAmong := func(ids []string) bool {
-		return slices.ContainsFunc(df.observed.LoadBalancers.TargetGroups, func(g loadbalancer.ObservedTargetGroup) bool {
-			return g.ARN == arn && slices.ContainsFunc(g.Targets, func(t loadbalancer.ObservedTarget) bool { return t.State == "healthy" && slices.Contains(ids, t.ID) })
-		})
-	}
-	if len(successors) == 0 || !healthyAmong(leaving) || healthyAmong(memberIDs) {
-		return
-	}
-	hold := engine.Hold{
-		Key: engine.Creating(kind.Successor, "members of "+to.name()), ID: arn, Enables: []engine.Condition{ready.Quiet(arn)}, Patience: rollout.Patience + df.Window,
-		Message: "its targets stay until " + strings.Join(successors, " or ") + " has a healthy member in it",
-	}
-	df.Hold(hold)
-	for i := range members.Leave {
-		members.Leave[i].After = append(slices.Clip(members.Leave[i].After), hold.Key)
 	}
 }

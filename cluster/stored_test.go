@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -8,7 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
+	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/scope"
 	"github.com/awsinfra/awsinfra/securitygroup"
@@ -47,10 +50,28 @@ func TestWhatAWaitForHealthAndADeleteInProgressStore(t *testing.T) {
 		waiting, err := r.keepTrying(editMachines(r.spec, newUID), 2*time.Minute)
 		require.NoError(t, err)
 		successor := cluster.Outputs(waiting.Status).Machines["web-0"].ID
-		assert.Regexp(t, `^\d+$`, attributesOf(waiting.Status, "load-balancer", "front")["waitingSince "+successor])
+		assert.Regexp(t, `^\d+$`, attributesOf(waiting.Status, "clock", "hold create successor of web-0 "+r.out.Machines["web-0"].ID)["since"])
 
 		deleting := must(r.deleting(r.ctx)).Status
 		assert.Equal(t, map[string]string{"deleted": r.out.LoadBalancers["front"].DNSName}, attributesOf(deleting, "load-balancer", "front"))
 		assert.Equal(t, map[string]string{"deleted": successor}, attributesOf(deleting, "instance", "web-0"))
+	})
+}
+
+func TestAWaitForHealthGoesOnFromTheAttributeThatHoldsItsStart(t *testing.T) {
+	withRunning(t, twoBehindOne(loadbalancer.Network), func(t *testing.T, r running) {
+		r.SetTimings(awstest.Timings{TargetHealth: 24 * time.Hour})
+		next := editMachines(r.spec, newUID)
+		status := must(r.keepTrying(next, 2*time.Minute)).Status
+		status.Resources = slices.DeleteFunc(status.Resources, func(entry scope.Resource) bool { return entry.Kind == "clock" })
+		for _, entry := range status.Resources {
+			if entry.Kind == "load-balancer" {
+				entry.Attributes["waitingSince "+cluster.Outputs(status).Machines["web-0"].ID] = fmt.Sprint(time.Now().Add(-time.Hour).Unix())
+			}
+		}
+		r.restart()
+		require.NoError(t, r.scope.Save(r.ctx, status))
+		_, err := r.pass(next)()
+		assert.ErrorIs(t, err, awserrors.Stuck)
 	})
 }

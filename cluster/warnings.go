@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
 	"github.com/awsinfra/awsinfra/scope"
@@ -104,12 +104,12 @@ func (df *differ) servedBy(balancer string) (cohorts []cohort) {
 	return cohorts
 }
 
-func (df *differ) warnOfClosedTargets(lb loadbalancer.LoadBalancer, flows []rollout.Flow, targets cohort) {
+func (df *differ) warnOfClosedTargets(lb loadbalancer.LoadBalancer, flows []handover.Flow, targets cohort) {
 	if len(targets.groups) == 0 { // They are in the default group, or in groups that someone else chooses.
 		return
 	}
 	warned := map[string]bool{} // Traffic and its health check often need the same rule.
-	warn := func(flow rollout.Flow, dir direction, in, peer scope.Ref) {
+	warn := func(flow handover.Flow, dir direction, in, peer scope.Ref) {
 		fix := fmt.Sprintf("add to %s the %s rule {protocol: %s, port: %d, groups: [%s]}", in, dir, flow.Protocol, flow.Port, asPeer(peer))
 		port := "target port"
 		if flow.ListenerPort == 0 {

@@ -10,9 +10,10 @@ import (
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
+	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -35,8 +36,8 @@ func (c component) Diff(d *engine.Draft, spec Spec, o Observed) {
 		}
 	}
 	own := map[string]plan.Reference{}
-	for _, z := range spec.Zones {
-		own[z.Name] = df.ensureZone(z)
+	for i, z := range spec.Zones {
+		own[z.Name] = df.ensureZone(i, z)
 	}
 	for i, r := range spec.Records {
 		zone := own[r.Zone.Name]
@@ -61,12 +62,15 @@ func (c component) Diff(d *engine.Draft, spec Spec, o Observed) {
 
 // holdAll waits for a zone whose records are not known, and keeps the status as it is meanwhile.
 func (df *differ) holdAll(z *ObservedZone) {
+	facts := handover.Of(df.Draft)
+	key := engine.Updating(kind.HostedZone, cmp.Or(z.Name, z.ID))
+	facts.Moves(handover.Move{Change: key, Old: facts.Addresses()}) // Its records may name any of them.
 	for _, record := range df.Status.Resources {
 		if record.Kind == kind.HostedZone || record.Kind == kind.Record {
 			df.Keep(record)
 		}
 	}
-	df.Hold(engine.Hold{Key: engine.Updating(kind.HostedZone, cmp.Or(z.Name, z.ID)), ID: z.ID, Message: "only some reads show it", Patience: 2 * df.Window})
+	df.Hold(engine.Hold{Key: key, ID: z.ID, Message: "only some reads show it", Patience: 2 * df.Window})
 }
 
 func (df *differ) usersZone(r Record, index int) plan.Reference {
@@ -89,6 +93,7 @@ func (df *differ) ensureRecord(r Record, zone plan.Reference) {
 	ref := plan.Reference{Kind: kind.Record, Name: cmp.Or(zone.Name, zone.ID) + "/" + key.String()}
 	var have entry
 	var replaced []ObservedRecord // The owner's of other types, which cannot stand beside it.
+	var left []lingering
 	for _, e := range df.entries[zone.ID] {
 		if !e.key.clashes(key) {
 			continue
@@ -100,7 +105,7 @@ func (df *differ) ensureRecord(r Record, zone plan.Reference) {
 		if df.Leave(e.id()); e.key == key {
 			have = e
 		} else {
-			replaced = append(replaced, e.sets()...)
+			replaced, left = append(replaced, e.sets()...), append(left, e.leaving(df.Draft, nil)...)
 			df.Forget(kind.Record, e.name(), e.id())
 		}
 	}
@@ -118,23 +123,25 @@ func (df *differ) ensureRecord(r Record, zone plan.Reference) {
 		}
 		df.Record(kind.Record, ref.Name, ref.ID, engine.Attributes(attrZone, zone.ID, attrTarget, pointsAt))
 		if change = resource.Update(ref, plan.Field{Name: "value", From: from, To: to}); from == to {
+			df.linger(have)
 			return
 		}
 	} else if resource.KeepEntry(df.Draft, kind.Record, ref.Name); resource.MayExist(df.Draft, kind.Record, ref.Name, engine.UniqueName) {
 		df.LookFor(prior, plan.Create, "")
+		handover.Of(df.Draft).Moves(handover.Move{Change: change.Key(), Old: []string{importer.If(prior.Attributes[attrTarget] != target.ID, prior.Attributes[attrTarget])}})
 		return
 	}
+	left = append(left, have.leaving(df.Draft, want.destinations())...)
+	df.stateMove(change.Key(), left)
 	if !known && target.ID != "" {
-		df.Hold(engine.Hold{Key: change.Key(), ID: ref.ID, Message: "waits for " + target.ID + " to have such an address", Patience: rollout.Patience + df.Window})
+		df.Hold(engine.Hold{Key: change.Key(), ID: ref.ID, Message: "waits for " + target.ID + " to have such an address", Patience: handover.Patience + df.Window})
 		return
 	} else if !known {
 		change.Fields[0].To, change.Fields[0].Unknown = target.Name, true
 	}
-	// What it points at now stays until it has moved, unless a new target may have to wait for the old one to go.
-	if old := prior.Attributes[attrTarget]; target.ID != "" && target.ID != old {
-		df.Enable(change.Key(), engine.Unused(old))
-	}
-	df.Add(df.write(r, change, zone, target, have, replaced))
+	step := df.write(r, change, zone, target, have, replaced, left)
+	step.Awaits = append(step.Awaits, df.prove(ref, have, target)...)
+	df.Add(step)
 }
 
 // obstacle says why an entry cannot be changed, or is empty.
@@ -160,7 +167,7 @@ func (df *differ) reportForeign(ref plan.Reference, e entry, obstacle string) {
 	df.Fail(kind.Record, ref.Name, awserrors.Conflict.Errorf("%s exists, and %s", e.id(), obstacle))
 }
 
-func (df *differ) write(r Record, planned plan.Change, zone, target plan.Reference, have entry, replaced []ObservedRecord) engine.Step {
+func (df *differ) write(r Record, planned plan.Change, zone, target plan.Reference, have entry, replaced []ObservedRecord, left []lingering) engine.Step {
 	step := engine.Step{
 		Change: planned, Calls: changeCalls, Needs: append(r.target(df.Draft), zone),
 		Awaits: engine.AllDone(engine.Creating(target.Kind, target.Name), engine.Creating(kind.AddressAssociation, r.Machine)),
@@ -181,8 +188,15 @@ func (df *differ) write(r Record, planned plan.Change, zone, target plan.Referen
 			fresh[0].HealthCheckID, fresh[0].EvaluateTargetHealth = have.record.HealthCheckID, have.record.EvaluateTargetHealth
 			old = append(slices.Clip(old), *have.record)
 		}
-		if have.marker == nil && !df.Adopts(planned.ID) {
-			fresh = append(fresh, markerOf(r.key(), run.Identity, run.Region))
+		marker := withLingering(markerOf(r.key(), run.Identity, run.Region), left)
+		switch {
+		case have.marker == nil && !df.Adopts(planned.ID):
+			fresh = append(fresh, marker)
+		case have.marker != nil && len(left) > 0:
+			old, fresh = append(slices.Clip(old), *have.marker), append(fresh, marker)
+		}
+		if len(left) > 0 {
+			run.Settling("clients may still have its old answer")
 		}
 		if err := change(ctx, run, run.ID(zone), old, fresh...); err != nil || have.record != nil {
 			return err
@@ -203,12 +217,6 @@ func (df *differ) pruneEntry(e entry) {
 			df.Record(kind.Record, e.name(), e.id(), engine.Attributes(attrZone, e.zone.ID))
 		}
 	default:
-		step := resource.Deletion(kind.Record, e.name(), e.id(), changeCalls, func(ctx context.Context, run *engine.Run) error {
-			return change(ctx, run, e.zone.ID, e.sets())
-		})
-		// A name that points at an address which is free again could be taken over.
-		step.Enables = engine.AllUnused(e.zone.ID, prior.Attributes[attrTarget])
-		step.Interrupt("%s stops resolving", e.key.name)
-		df.Add(step)
+		df.withdraw(e)
 	}
 }

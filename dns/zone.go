@@ -13,6 +13,7 @@ import (
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
@@ -99,7 +100,7 @@ func vpcOf(run *engine.Run, ref plan.Reference) *types.VPC {
 }
 
 // ensureZone returns a reference that is Incomplete if the zone cannot be used.
-func (df *differ) ensureZone(z Zone) plan.Reference {
+func (df *differ) ensureZone(index int, z Zone) plan.Reference {
 	domain, vpc := canonicalName(z.Domain), df.Resolve(kind.VPC, z.vpc())
 	want := resource.Want[ObservedZone]{
 		Name: z.Name, Tags: tags.Merge(df.Identity.For(z.Name, df.spec.Tags, z.Tags), map[string]string{tags.RegionKey: df.Region}),
@@ -115,6 +116,9 @@ func (df *differ) ensureZone(z Zone) plan.Reference {
 	var elsewhere []string
 	for _, have := range df.zones {
 		switch {
+		case have.Name != z.Name && have.Name != "" && want.Fits(have) && want.InUse(have) && !df.Adopts(have.ID):
+			df.Refuse(check.Conflict(fmt.Sprintf("zones[%d].name", index),
+				"%s is the zone %q, and a VPC cannot have two of one domain; keep that name, or release the zone and adopt it as %q", have.ID, have.Name, z.Name))
 		case have.Name != z.Name:
 		case df.Adopts(have.ID) && !want.Fits(have):
 			df.RefuseAdoption(have.ID, "is the zone of %s, and AWS cannot make it that of %s", have.Domain, domain)

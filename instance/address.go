@@ -13,6 +13,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/ready"
@@ -97,15 +98,15 @@ func (c *decision) ensureAddress(address plan.Reference, heldByOwn bool) {
 
 	step := engine.Step{
 		Change: resource.Create(kind.AddressAssociation, c.spec.Name, resource.RefField("address", address)),
-		Calls:  slices.Concat(associateCalls, awsapi.When(heldByOwn, disassociateCalls)), Needs: []plan.Reference{machine, address},
+		Calls:  associateCalls, Needs: []plan.Reference{machine, address},
 		Awaits: []engine.Condition{engine.Done(c.key(plan.Create)), ready.InternetGateway(kind.VPCName)}, Intent: &engine.Intent{Idempotency: engine.UniqueName},
 		Do: func(ctx context.Context, run *engine.Run) error {
-			if heldByOwn { // By the association's ID, so that a stale read takes it from nobody else.
-				if err := disassociate(ctx, run, oldAssociation); err != nil {
+			if heldByOwn { // It moves in one call, so that it always leads somewhere. That call would take it from anyone.
+				if _, err := associationWith(ctx, run, address.ID, holder); err != nil {
 					return err
 				}
 			}
-			in := &ec2.AssociateAddressInput{AllocationId: aws.String(run.ID(address)), AllowReassociation: aws.Bool(false), NetworkInterfaceId: &m.InterfaceID}
+			in := &ec2.AssociateAddressInput{AllocationId: aws.String(run.ID(address)), AllowReassociation: &heldByOwn, NetworkInterfaceId: &m.InterfaceID}
 			if m.InterfaceID == "" {
 				in.NetworkInterfaceId, in.InstanceId = nil, aws.String(run.ID(machine))
 			}
@@ -120,7 +121,8 @@ func (c *decision) ensureAddress(address plan.Reference, heldByOwn bool) {
 	}
 	if heldByOwn {
 		step.Interrupt("takes the address from %s, and closes its connections there", holder)
-		c.HoldUntil(step.Key(), "elastic-ip of "+c.spec.Name, holder+" stays until its address has moved", holder)
+		step.Awaits = append(step.Awaits, handover.Opened{})
+		handover.Of(c.Draft).Moves(handover.Move{Change: step.Key(), Old: []string{holder}, AcrossPasses: true})
 	} else if m.PublicIP != "" && c.Now.Sub(m.Created) > c.Window {
 		step.Interrupt("closes the connections to %s", m.PublicIP)
 	}
@@ -143,13 +145,14 @@ func (c *decision) dropAddress() {
 		c.Record(kind.AddressAssociation, c.spec.Name, m.ID, record.Attributes)
 		step := engine.Step{
 			Change: plan.Change{Action: plan.Delete, Kind: kind.AddressAssociation, Name: c.spec.Name, ID: id},
-			Calls:  disassociateCalls, Enables: engine.AllUnused(id),
+			Calls:  disassociateCalls, Awaits: []engine.Condition{handover.Idle(m.PublicIP)}, Enables: engine.AllUnused(id),
 			Do: func(ctx context.Context, run *engine.Run) error {
-				found, err := inventory.Addresses.List(ctx, run, ec2api.Filter(inventory.Addresses.IDFilter, id))
-				if len(found) != 1 || inventory.HolderOf(found[0]) != m.ID {
-					return cmp.Or(err, engine.Wait("reads do not agree on who has it yet"))
+				association, err := associationWith(ctx, run, id, m.ID)
+				if err != nil {
+					return err
 				}
-				return disassociate(ctx, run, aws.ToString(found[0].AssociationId))
+				_, err = ec2api.Client(run).DisassociateAddress(ctx, &ec2.DisassociateAddressInput{AssociationId: association})
+				return awsapi.IgnoreNotFound(err)
 			},
 		}
 		step.Interrupt("closes the connections to %s", m.PublicIP)
@@ -159,7 +162,11 @@ func (c *decision) dropAddress() {
 	}
 }
 
-func disassociate(ctx context.Context, run *engine.Run, associationID string) error {
-	_, err := ec2api.Client(run).DisassociateAddress(ctx, &ec2.DisassociateAddressInput{AssociationId: &associationID})
-	return awsapi.IgnoreNotFound(err)
+// associationWith reads an Elastic IP again, and returns its association if an instance still has it.
+func associationWith(ctx context.Context, run *engine.Run, allocationID, instanceID string) (*string, error) {
+	found, err := inventory.Addresses.List(ctx, run, ec2api.Filter(inventory.Addresses.IDFilter, allocationID))
+	if len(found) != 1 || inventory.HolderOf(found[0]) != instanceID {
+		return nil, cmp.Or(err, engine.Wait("reads do not agree on who has it yet"))
+	}
+	return found[0].AssociationId, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/resource"
@@ -42,6 +43,7 @@ func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision,
 		namesakes := withRecorded(byName(machines), r.Status)
 		for _, name := range sorted.Keys(namesakes) {
 			for _, m := range retire(d, name, namesakes[name]) {
+				handover.Of(d).Answers(m.ID, m.addresses()...)
 				d.Add(finalTermination(d, m))
 			}
 		}

@@ -7,9 +7,9 @@ import (
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -32,14 +32,11 @@ type decision struct {
 }
 
 func (c component) Diff(d *engine.Draft, spec Spec, observed Observed) {
-	leavers := c.DiffInTurn(d, spec, observed, func(*ObservedInstance) bool { return false })
-	c.ReportStopped(d, leavers)
+	c.DiffInTurn(d, spec, observed, func(*ObservedInstance) bool { return false })
 }
 
-// DiffInTurn is Diff for package cluster. It replaces the instances of a quorum
-// one at a time, and returns all that it terminates, so that they can be drained first.
-// Pass those to ReportStopped at the end.
-func (component) DiffInTurn(d *engine.Draft, spec Spec, observed Observed, inQuorum func(*ObservedInstance) bool) []rollout.Leaver {
+// DiffInTurn is Diff for package cluster. It replaces the instances of a quorum one at a time.
+func (component) DiffInTurn(d *engine.Draft, spec Spec, observed Observed, inQuorum func(*ObservedInstance) bool) {
 	refuseWrongPins(d, spec, observed.Instances)
 	spareCopies(d, observed.Instances)
 
@@ -94,11 +91,12 @@ func (component) DiffInTurn(d *engine.Draft, spec Spec, observed Observed, inQuo
 		c.decide(observed.Launches[c.spec.Name])
 	}
 	ensureAddresses(decisions, observed.Instances)
-	leavers := make([]rollout.Leaver, len(retirements))
-	for i, r := range retirements {
-		leavers[i] = r.plan(d)
+	for _, c := range decisions {
+		c.stateFacts()
 	}
-	return leavers
+	for _, r := range retirements {
+		r.plan(d)
+	}
 }
 
 func (m *ObservedInstance) reference() plan.Reference {
@@ -119,8 +117,17 @@ func (c *decision) reference() plan.Reference {
 	}
 }
 
+// provided is the machine as a record sees it. With an Elastic IP, the address that it was launched with is about to go.
+func (c *decision) provided() plan.Reference {
+	ref := c.reference()
+	if c.spec.ElasticIP != (scope.Ref{}) && ref.ID != "" {
+		ref.Outputs[kind.AttrPublicIP] = c.Resolve(kind.ElasticIP, c.spec.ElasticIP).Outputs[kind.AttrPublicIP]
+	}
+	return ref
+}
+
 func (c *decision) decide(launch ObservedLaunch) {
-	c.Provide(c.reference())
+	c.Provide(c.provided())
 
 	c.warn()
 
@@ -155,7 +162,7 @@ func (c *decision) reportState() {
 	case Stopping, Stopped:
 		c.Drift(kind.Instance, m.Name, m.ID, "is %s, and is not started again: %s", m.State, cmp.Or(m.Reason, "AWS gives no reason"))
 	default:
-		c.Hold(engine.Hold{Key: c.key(plan.Create), ID: m.ID, Message: "is pending", Watch: listCalls, Patience: rollout.Patience})
+		c.Hold(engine.Hold{Key: c.key(plan.Create), ID: m.ID, Message: "is pending", Watch: listCalls, Patience: handover.Patience})
 	}
 }
 
@@ -222,6 +229,7 @@ func (c *decision) sweep(prune bool) (retirements []retirement) {
 		case duplicate:
 			c.Drift(kind.Instance, m.Name, m.ID, "is a second instance of this machine, and is kept while %s is not seen alive", c.id())
 		default:
+			m.stateFacts(c.Draft, handover.Unlisted)
 			c.Drift(kind.Instance, m.Name, m.ID, "was launched with another uid, so it is not in the spec; prune deletes it")
 		}
 	}
@@ -244,6 +252,7 @@ func leaveUnlisted(d *engine.Draft, name string, machines []*ObservedInstance) (
 			d.Forget(kind.Instance, name, m.ID)
 			continue
 		}
+		m.stateFacts(d, handover.Unlisted)
 		d.Drift(kind.Instance, name, m.ID, resource.Unlisted)
 		if len(live) == 0 || m.ID == record.ID {
 			d.Keep(m.record(name))

@@ -9,8 +9,8 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
@@ -89,15 +89,12 @@ func (c *decision) updateGroups() {
 		c.Drift(kind.Instance, m.Name, m.ID, "is in %s, so it cannot take security group %s of %s", m.VPCID, want[i].ID, want[i].VPCID)
 		return
 	}
-	dropped := slices.DeleteFunc(slices.Clone(have), func(id string) bool {
-		return slices.ContainsFunc(want, func(group plan.Reference) bool { return group.ID == id })
+	handover.Of(c.Draft).Regroup(handover.Regrouping{
+		Reference: m.reference(), Have: have, Want: want,
+		Step: func(from []string, to []plan.Reference) engine.Step {
+			return c.updateStep(setGroupsCalls, setGroups(m.InterfaceID, to), groupsField(from, to))
+		},
 	})
-	step := c.updateStep(setGroupsCalls, setGroups(m.InterfaceID, want), groupsField(have, want))
-	step.Needs, step.Awaits, step.Enables = want, append(step.Awaits, ready.RulesOf(want...)...), engine.AllUnused(dropped...)
-	if len(dropped) > 0 {
-		step.Interrupt("loses the traffic that only %s allowed", strings.Join(dropped, ", "))
-	}
-	c.Add(step)
 }
 
 func groupsField(have []string, want []plan.Reference) plan.Field {

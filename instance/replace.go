@@ -1,15 +1,11 @@
 package instance
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
-	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/rollout"
-	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -71,48 +67,20 @@ func terminating(name string) plan.Key {
 	return plan.Key{Action: plan.Delete, Kind: kind.Instance, Name: name}
 }
 
-// plan adds the termination, and holds it while a successor is not running.
-func (r retirement) plan(d *engine.Draft) rollout.Leaver {
+// plan adds the termination, which the hand-over holds until the successors have taken over.
+func (r retirement) plan(d *engine.Draft) {
 	step := termination(r.ObservedInstance)
 	step.Awaits = engine.AllDone(r.after...)
 	if r.inTurn {
 		step.Caution = "goes in turn with the control plane's other machines; adding and removing etcd members is the caller's job"
 	}
-
-	leaver := rollout.Leaver{Reference: r.reference(), InTurn: r.inTurn, After: r.after, Stopped: map[string]string{}}
-	leaver.Young = r.State == Running && d.Now.Sub(r.Created) < rollout.Patience+d.Window
-	hold := engine.Hold{Key: engine.Creating(kind.Successor, r.Name), Enables: engine.AllUnused(r.ID), ForSuccessor: true, Watch: listCalls}
+	server := r.stateFacts(d, handover.Retired)
+	server.InTurn, server.After = r.inTurn, r.after
 	for _, c := range r.successors {
-		successor := c.reference()
-		leaver.Successors = append(leaver.Successors, successor)
-		if !successor.Incomplete {
-			continue
-		}
-		if m := c.current; m != nil && (m.State == Stopping || m.State == Stopped) && d.Now.Sub(m.Created) > rollout.Patience {
-			leaver.Stopped[m.Name] = fmt.Sprintf("%s is %s (%s)", m.ID, m.State, cmp.Or(m.Reason, "AWS gives no reason"))
-		}
-		hold.After = append(hold.After, c.key(plan.Create))
-		hold.Message = cmp.Or(hold.Message, r.ID+" stays until "+c.spec.Name+" runs")
-		if r.PrivateIP != "" && r.PrivateIP == c.spec.PrivateIP {
+		server.Successors = append(server.Successors, c.spec.Name)
+		if r.PrivateIP != "" && r.PrivateIP == c.spec.PrivateIP && c.reference().Incomplete {
 			step.Interrupt("goes before its successor is launched, as both have the private IP %s", r.PrivateIP)
 		}
 	}
-	if len(hold.After) > 0 {
-		d.Hold(hold)
-	}
 	d.Add(step)
-	return leaver
-}
-
-// ReportStopped fails the stopped successors that keep leavers from going. It
-// skips those that a load balancer has reported, with their health.
-func (component) ReportStopped(d *engine.Draft, leavers []rollout.Leaver) {
-	for _, l := range leavers {
-		for _, name := range sorted.Keys(l.Stopped) {
-			if !d.Failed(kind.Instance, name) {
-				d.Fail(kind.Instance, name, awserrors.Stuck.Errorf(
-					"%s, so the old machine %s stays; start it, give it a new uid, or take the edit back", l.Stopped[name], l.ID))
-			}
-		}
-	}
 }

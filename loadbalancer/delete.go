@@ -16,6 +16,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/elbapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
 	"github.com/awsinfra/awsinfra/internal/ready"
@@ -43,7 +44,7 @@ func (component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision,
 		for _, name := range sorted.Keys(families) {
 			f := families[name].withoutUntagged(d, r)
 			f.holdPartial(d)
-			f.remove(d)
+			f.remove(d, name)
 		}
 	}, err
 }
@@ -117,7 +118,8 @@ func (f family) holdPartial(d *engine.Draft) {
 }
 
 // remove deletes a family that is known to be the owner's.
-func (f family) remove(d *engine.Draft) {
+func (f family) remove(d *engine.Draft, name string) {
+	f.stateFacts(d, name, handover.Retired, nil)
 	for _, lb := range f.balancers {
 		if !lb.Partial {
 			f.removeBalancer(d, lb, deleteBalancer(lb))

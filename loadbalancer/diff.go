@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/internal/tombstone"
@@ -82,29 +82,29 @@ func (f family) balancer(wanted Type) *ObservedLoadBalancer {
 
 // Diff decides what makes the balancers match spec.
 func (c component) Diff(d *engine.Draft, spec Spec, observed Observed) {
-	c.DiffBalancers(d, spec, observed)(nil)
+	c.DiffBalancers(d, spec, observed)()
 }
 
-// DiffBalancers is the first half of Diff, for an observation from
-// ObserveWithTargets. Call diffTargets exactly once, after the instances have
-// decided, with the members of each balancer and named group by its logical name. It decides
-// about targets and about the traffic that goes to them.
-func (component) DiffBalancers(d *engine.Draft, spec Spec, observed Observed) (diffTargets func(map[string]rollout.Members)) {
+// DiffBalancers is the first half of Diff, for an observation from ObserveWithTargets. Call
+// diffTraffic once the machines and scaling groups have stated their facts. It decides about
+// targets, and about the listeners and rules that send them traffic.
+func (component) DiffBalancers(d *engine.Draft, spec Spec, observed Observed) (diffTraffic func()) {
 	families := familiesOf(observed)
 	var listed []*balancer
 	for i, lb := range spec.LoadBalancers {
 		b := newBalancer(d, spec, i, families[lb.Name])
 		b.decide()
+		b.stateFacts()
 		listed = append(listed, b)
 		delete(families, lb.Name)
 	}
 	for _, name := range sorted.Keys(families) {
 		families[name].decideUnlisted(d, name, spec.Prune)
 	}
-	return func(members map[string]rollout.Members) {
+	return func() {
 		for _, b := range listed {
 			if !d.Refused() {
-				b.decideTraffic(members)
+				b.decideTraffic()
 			}
 		}
 	}
@@ -150,9 +150,10 @@ func (f family) decideUnlisted(d *engine.Draft, name string, prune bool) {
 	}
 	if prune {
 		f.holdPartial(d)
-		owned.remove(d)
+		owned.remove(d, name)
 		return
 	}
+	owned.stateFacts(d, name, handover.Unlisted, nil)
 	for _, lb := range owned.balancers {
 		d.Drift(kind.LoadBalancer, name, lb.ID, resource.Unlisted)
 	}

@@ -1,9 +1,7 @@
 package loadbalancer
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,10 +10,9 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -29,8 +26,8 @@ type shift struct {
 	final Action
 	// interim, if not nil, comes first.
 	interim *Action
-	// waiting says why final is held, if it is.
-	waiting  string
+	// takeover has the groups that have the traffic, and those that must prove themselves before they get some.
+	takeover handover.Takeover
 	needs    []plan.Reference
 	cautions []string
 	// frees are the ARNs of the groups that final lets go, and quiets those that it takes all traffic from.
@@ -53,14 +50,18 @@ func (b *balancer) shiftOf(have, want Action, from origin) (s shift, differs boo
 	if len(after) == 0 {
 		s.cautions = []string{"takes the traffic from " + strings.Join(before, ", ")}
 	}
-	cold := slices.DeleteFunc(without(after, before), b.hasHealthyTarget)
-	absent := without(cold, arnsOf(have.forwards()))
+	gaining := without(after, before)
+	s.takeover.Old = before
+	for _, group := range gaining {
+		if p := handover.Of(b.d).Pool(group); p != nil {
+			s.takeover.New = append(s.takeover.New, p)
+		}
+	}
+	absent := without(slices.DeleteFunc(gaining, b.hasHealthyTarget), arnsOf(have.forwards()))
 	switch {
-	case len(cold) == 0:
-		return s, true
 	case len(absent) > 0 && (b.Type != Application || len(have.Forward)+len(absent) > maxForwards):
 		s.cautions = []string{"moves traffic to " + strings.Join(absent, ", ") + " before its health is known; add it with weight 0 first"}
-		return s, true
+		s.takeover.Unchecked = true
 	case len(absent) > 0 && b.lookForLostForwards(absent):
 	case len(absent) > 0:
 		s.interim = &Action{Forward: slices.Clone(have.Forward), StickinessSeconds: have.StickinessSeconds}
@@ -71,7 +72,6 @@ func (b *balancer) shiftOf(have, want Action, from origin) (s shift, differs boo
 			s.interim.StickinessSeconds = max(s.interim.StickinessSeconds, 1)
 		}
 	}
-	s.waiting = "keeps its traffic where it is until " + strings.Join(each(cold, b.describeHealth), ", and ")
 	return s, true
 }
 
@@ -115,14 +115,6 @@ func (b *balancer) mayServe(arn string) bool {
 
 func (b *balancer) hasHealthyTarget(arn string) bool {
 	return slices.ContainsFunc(awsapi.OrZero(b.groupByARN(arn)).Targets, func(t ObservedTarget) bool { return t.State == healthy })
-}
-
-func (b *balancer) describeHealth(group string) string {
-	g := awsapi.OrZero(b.groupByARN(group))
-	if len(g.Targets) == 0 {
-		return cmp.Or(g.Name, group) + " has a healthy target (it has no target)"
-	}
-	return fmt.Sprintf("%s has a healthy target (%s is %s)", g.Name, g.Targets[0].ID, g.Targets[0].describe())
 }
 
 // anySticky reports whether a group has or is to get target stickiness. Beside others, AWS then demands group stickiness.
@@ -186,24 +178,16 @@ func (b *balancer) addShift(s shift, of subject) {
 		b.d.Add(first)
 		from = *s.interim
 	}
-	if s.waiting != "" {
-		hold := engine.Hold{Key: engine.Creating(kind.Successor, of.Name), ID: of.ID, Message: s.waiting, Watch: targetWatch, Patience: rollout.Patience + b.d.Window}
-		b.d.Hold(hold)
-		name, after = later(name), append(after, hold.Key, engine.Updating(of.Kind, name))
+	s.takeover.By = of.Reference
+	proof := handover.Of(b.d).Prove(s.takeover)
+	if proof.Held || s.interim != nil {
+		name, after = later(name), append(after, engine.Updating(of.Kind, name))
 	}
 	last := step(name, from, s.final, after...)
-	last.Enables = engine.AllUnused(s.frees...)
+	last.Awaits = append(last.Awaits, proof.Awaits...)
 	mark(&last, s.cautions)
 	b.d.Add(last)
-	b.quiet(last.Key(), s.quiets...)
-}
-
-// quiet notes a change that takes traffic from groups, so that their machines leave only after it.
-func (b *balancer) quiet(key plan.Key, arns ...string) {
-	for _, arn := range arns {
-		b.quieting[arn] = append(b.quieting[arn], key)
-		b.d.Enable(key, ready.Quiet(arn))
-	}
+	b.takesTraffic(last.Key(), slices.Concat(s.frees, s.quiets)...)
 }
 
 // decideAction is for a listener that has no target group of its own.

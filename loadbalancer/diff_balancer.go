@@ -8,11 +8,11 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
 	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
@@ -40,8 +40,6 @@ type balancer struct {
 	forwards []forward
 	// named has the named target groups, each as if a listener had it.
 	named []forward
-	// quieting has the changes that take traffic from a group, by its ARN.
-	quieting map[string][]plan.Key
 	// addresses are those of the subnets that are to be added.
 	addresses fixedAddresses
 }
@@ -50,7 +48,7 @@ func newBalancer(d *engine.Draft, spec Spec, i int, f family) *balancer {
 	lb := spec.LoadBalancers[i]
 	return &balancer{
 		LoadBalancer: lb.withDefaults(), family: f, placement: place(d, lb), d: d,
-		path: fmt.Sprintf("loadBalancers[%d]", i), specTags: spec.Tags, classicCheck: lb.classicCheck(), quieting: map[string][]plan.Key{},
+		path: fmt.Sprintf("loadBalancers[%d]", i), specTags: spec.Tags, classicCheck: lb.classicCheck(),
 	}
 }
 
@@ -122,30 +120,26 @@ func (b *balancer) decide() {
 	if b.Type == Classic {
 		b.decideClassic()
 	} else {
-		b.decideListeners()
+		b.decideGroups()
 	}
 }
 
-// decideTraffic decides what depends on the machines that join and leave. all is by the logical names of balancers and of named groups.
-func (b *balancer) decideTraffic(all map[string]rollout.Members) {
-	members := all[b.Name]
+// decideTraffic decides what depends on the machines and scaling groups that join and leave.
+func (b *balancer) decideTraffic() {
+	own := membersOf(b.d, b.Name)
 	if b.fate == toUpdate {
-		b.updateSubnets(slices.DeleteFunc(slices.Clone(members.Leave), func(l rollout.Leaver) bool {
-			return slices.ContainsFunc(b.named, func(f forward) bool {
-				return slices.ContainsFunc(all[f.name].Join, func(machine plan.Reference) bool { return machine.ID == l.ID })
-			})
+		b.updateSubnets(slices.DeleteFunc(slices.Clone(own.leave), func(machine *handover.Server) bool {
+			return slices.ContainsFunc(b.named, func(f forward) bool { return machine.IsFor(f.name) })
 		}))
 	}
-	for _, f := range b.forwards {
-		if len(f.sources) > 0 && !f.group.Incomplete {
-			b.decideForward(f, members)
-		}
+	if b.Type != Classic && b.fate != stuck && b.fate != awaited {
+		b.decideListeners(own)
 	}
-	if len(members.Join)+len(members.Leave) > 0 {
-		b.decideTargets(members)
+	if len(own.join)+len(own.leave) > 0 {
+		b.decideTargets(own)
 	}
 	for _, f := range b.named {
-		b.decideNamedTargets(f, all[f.name])
+		b.decideNamedTargets(f, membersOf(b.d, f.name))
 	}
 	for _, g := range b.retired.visible {
 		removeGroup(b.d, g)
@@ -210,7 +204,7 @@ func (b *balancer) create(retired retirees) {
 func (b *balancer) update() {
 	switch b.have.State {
 	case provisioning:
-		b.d.Hold(engine.Hold{Key: b.creating(), ID: b.have.ID, Message: "is provisioning", Watch: balancerWatch, Patience: rollout.Patience})
+		b.d.Hold(engine.Hold{Key: b.creating(), ID: b.have.ID, Message: "is provisioning", Watch: balancerWatch, Patience: handover.Patience})
 	case impaired:
 		b.d.Warn(kind.LoadBalancer, b.Name, "is impaired: %q", b.have.Reason)
 	}
@@ -242,7 +236,7 @@ func (b *balancer) updateAttributes() {
 func (b *balancer) modify(fields []plan.Field, calls []awsapi.Call, do engine.Action) {
 	step := engine.Step{Change: resource.Update(b.ref(), fields...), Calls: calls, Needs: []plan.Reference{b.ref()}, Do: do}
 	if len(b.have.Listeners) > 0 && b.have.ID != "" && (b.Type != Classic || len(b.have.Targets) > 0) {
-		mark(&step, cautionsOf(fields))
+		b.redirect(&step, cautionsOf(fields), b.have.flows())
 	}
 	b.d.Add(step)
 }
@@ -261,17 +255,13 @@ func (b *balancer) updateSecurityGroups() {
 			consentTo(b.have.DNSName))
 		return
 	}
-	wanted := idsOf(b.securityGroups)
-	dropped := without(b.have.SecurityGroupIDs, wanted)
-	if len(dropped) > 0 || len(without(wanted, b.have.SecurityGroupIDs)) > 0 {
-		fields := []plan.Field{refsField("securityGroups", b.have.SecurityGroupIDs, b.securityGroups)}
-		step := engine.Step{
-			Change: resource.Update(b.ref(), fields...), Calls: b.Type.api().setSecurityGroups, Needs: b.securityGroups,
-			Awaits: ready.RulesOf(b.securityGroups...), Enables: engine.AllUnused(dropped...), Do: setSecurityGroups(b.have, b.securityGroups),
-		}
-		if len(dropped) > 0 {
-			step.Interrupt("cuts traffic that only %s allows, or that targets admit only from there", strings.Join(dropped, ", "))
-		}
-		b.d.Add(step)
-	}
+	handover.Of(b.d).Regroup(handover.Regrouping{
+		Reference: b.ref(), Have: b.have.SecurityGroupIDs, Want: b.securityGroups,
+		Step: func(from []string, to []plan.Reference) engine.Step {
+			return engine.Step{
+				Change: resource.Update(b.ref(), refsField("securityGroups", from, to)),
+				Calls:  b.Type.api().setSecurityGroups, Do: setSecurityGroups(b.have, to),
+			}
+		},
+	})
 }

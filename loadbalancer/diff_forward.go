@@ -8,11 +8,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -104,8 +103,8 @@ func (b *balancer) wasAttached(groupRecord scope.Resource) bool {
 }
 
 // decideForward decides about a listener, and about the targets that its group takes over.
-func (b *balancer) decideForward(f forward, members rollout.Members) {
-	h := b.handOver(f, members)
+func (b *balancer) decideForward(f forward, own members) {
+	stranded := b.carryTargets(f, own)
 	if !f.exists {
 		b.createListener(f, plan.Field{Name: "targetGroup", To: label(f.group), Unknown: f.group.ID == ""}, []plan.Reference{f.group},
 			func(run *engine.Run) types.Action {
@@ -116,15 +115,16 @@ func (b *balancer) decideForward(f forward, members rollout.Members) {
 	edit := f.settings()
 	switch {
 	case f.unseen:
-		b.d.Hold(engine.Hold{Key: engine.Updating(kind.Listener, later(f.name)), ID: f.have.ARN, Message: "waits for reads to agree on its target groups", Patience: lagPatience(b.d)})
+		key := engine.Updating(kind.Listener, later(f.name))
+		b.d.Hold(engine.Hold{Key: key, ID: f.have.ARN, Message: "waits for reads to agree on its target groups", Patience: lagPatience(b.d)})
+		b.takesTraffic(key, arnsOf(f.old)...)
 	case len(f.old) > 0:
-		b.moveTraffic(f, edit, h)
+		b.moveTraffic(f, edit, stranded)
 		return
 	case len(f.own) == 0:
 		edit.forwardTo([]ObservedForward{{Weight: 1}})
 		edit.cautions = append(edit.cautions, "takes the traffic from "+describeAction(f.have))
 		edit.frees = arnsOf(f.others)
-		b.quiet(engine.Updating(kind.Listener, f.name), edit.frees...)
 	case len(f.others) > 0:
 		b.d.Drift(kind.Listener, f.name, f.have.ARN, "also forwards to %s", describeForwards(f.others))
 	}
@@ -132,38 +132,24 @@ func (b *balancer) decideForward(f forward, members rollout.Members) {
 }
 
 // moveTraffic takes a listener from retired groups to the wanted one. Other groups keep their weights.
-func (b *balancer) moveTraffic(f forward, edit listenerEdit, h handover) {
-	needed, ready := h.needed(), 0
-	obstacle, state := b.obstacleToWeights(f), "healthy"
-	switch {
-	case obstacle != "":
-		ready, state = h.registered, "registered"
-	case len(f.own) > 0:
-		ready = h.healthy
+// stranded are the old targets that the wanted group cannot take.
+func (b *balancer) moveTraffic(f forward, edit listenerEdit, stranded []string) {
+	m, obstacle := handover.Of(b.d), b.obstacleToWeights(f)
+	proof := m.Prove(handover.Takeover{
+		By:  plan.Reference{Kind: kind.Listener, Name: f.name, ID: f.have.ARN},
+		Old: each(f.sources, func(g ObservedTargetGroup) string { return g.ARN }),
+		New: []*handover.Pool{m.Pool(label(f.group))}, Unchecked: obstacle != "",
+	})
+	if len(stranded) > 0 && proof.Empty {
+		b.reportStranded(f, stranded)
+		hold := engine.Hold{Key: engine.Creating(kind.Successor, f.name), ID: f.have.ARN, Watch: targetWatch}
+		hold.Message = "keeps its traffic until " + f.group.Name + " has a target"
+		b.d.Hold(hold)
+		proof.Awaits, proof.Held = append(proof.Awaits, engine.Done(hold.Key)), true
 	}
 
-	hold := engine.Hold{Key: engine.Creating(kind.Successor, f.name), ID: f.have.ARN, Watch: targetWatch}
-	switch {
-	case len(h.stranded) > 0 && h.wanted == 0:
-		b.reportStranded(f, h.stranded)
-		hold.Message = "keeps its traffic until " + f.group.Name + " has a target"
-	case ready < needed:
-		hold.Message = fmt.Sprintf("keeps its traffic until %s has %d %s targets, and it has %d%s", f.group.Name, needed, state, ready, h.trouble)
-		if h.wanted-len(h.launches) < needed {
-			hold.ForSuccessor, hold.After = true, h.launches
-		} else if len(f.own) > 0 && h.trouble != "" { // Until then it waits for steps, which have errors of their own.
-			hold.After = []plan.Key{engine.Creating(kind.TargetGroup, f.group.Name)} // So the group's fault is the hold's too.
-			timer := b.timer()
-			timer.wait(f.group.Name, kind.TargetGroup, f.group.Name, awserrors.Stuck.Errorf(
-				"has %d of the %d healthy targets that it needs %s%s; load balancer %s keeps its traffic on the old group until they pass the health check, or the edit is taken back",
-				ready, needed, timer.after(), h.trouble, b.Name))
-		}
-	}
 	name := f.name
-	if hold.Message != "" {
-		b.d.Hold(hold)
-	}
-	if hold.Message != "" && obstacle == "" {
+	if proof.Held && obstacle == "" {
 		// AWS checks the health of a group's targets only once a listener has the group.
 		if len(f.own) == 0 {
 			edit.forwardTo(slices.Concat(weighted(f.old), f.others, []ObservedForward{{Weight: 0}}))
@@ -180,12 +166,12 @@ func (b *balancer) moveTraffic(f forward, edit listenerEdit, h handover) {
 	edit.forwardTo(append(slices.Clone(f.others), ObservedForward{Weight: min(weight, maxWeight)}))
 	edit.frees = arnsOf(f.old)
 	switch {
-	case h.serving+needed > 0 && obstacle != "":
+	case proof.Serving && obstacle != "":
 		edit.cautions = append(edit.cautions, "moves the traffic before the new group's health is known, as "+obstacle)
-	case h.serving > 0 && h.wanted+len(h.stranded) == 0:
+	case proof.Serving && proof.Empty && !proof.Held:
 		edit.cautions = append(edit.cautions, "moves the traffic to a group with no targets")
 	}
-	b.updateListener(f, edit, name, hold.Key, engine.Updating(kind.Listener, f.name), carrying(f.group.Name))
+	b.updateListener(f, edit, name, append(proof.Awaits, engine.AllDone(engine.Updating(kind.Listener, f.name), carrying(f.group.Name))...)...)
 }
 
 // obstacleToWeights says why the wanted group cannot stand beside the old ones, or is empty if it can.

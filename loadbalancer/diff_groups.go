@@ -103,17 +103,6 @@ func (b *balancer) retiredGroups() retirees {
 	return r
 }
 
-// releasing returns the keys of the changes after which no listener forwards to a retired group.
-func (b *balancer) releasing(g ObservedTargetGroup) []plan.Key {
-	var keys []plan.Key
-	for _, l := range b.have.Listeners {
-		if name := listenerName(b.Name, l.Port); slices.Contains(arnsOf(l.forwards()), g.ARN) {
-			keys = append(keys, engine.Updating(kind.Listener, name), engine.Updating(kind.Listener, later(name)), engine.Removing(kind.Listener, name))
-		}
-	}
-	return append(keys, b.quieting[g.ARN]...)
-}
-
 // misplaced reports a group of ours in the VPC of a balancer that has been replaced.
 func (b *balancer) misplaced(g *ObservedTargetGroup) bool {
 	return g.VPCID != "" && b.vpc != "" && g.VPCID != b.vpc && !g.Partial && g.managedBy(b.d.Identity)
@@ -267,7 +256,7 @@ func (b *balancer) modifyGroup(ref plan.Reference, f forward, fields []plan.Fiel
 	}
 	step := engine.Step{Change: resource.Update(ref, fields...), Calls: calls, Needs: []plan.Reference{ref}, Do: do}
 	if ref.ID != "" && len(weighted(f.own)) > 0 {
-		mark(&step, cautionsOf(fields))
+		b.redirect(&step, cautionsOf(fields), awsapi.OrZero(b.groupByARN(ref.ID)).flows())
 	}
 	b.d.Add(step)
 }

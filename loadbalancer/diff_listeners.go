@@ -10,9 +10,9 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -38,16 +38,10 @@ func (l Listener) certificate() string {
 	return l.Certificates[0]
 }
 
-// decideListeners is for network and application balancers. A listener whose
-// group takes over from another is left for decideTraffic.
-func (b *balancer) decideListeners() {
+// decideGroups decides about the target groups of a network or application balancer.
+func (b *balancer) decideGroups() {
 	b.decideNamedGroups()
-	for _, l := range b.Listeners {
-		b.decideRules(l)
-		if l.Action != nil {
-			b.decideAction(l)
-			continue
-		}
+	for _, l := range b.withOwnGroups() {
 		f := b.forwardOf(l)
 		f.group = b.decideGroup(groupName(b.Name, l), f)
 		b.adoptListener(f)
@@ -56,8 +50,17 @@ func (b *balancer) decideListeners() {
 			b.d.LookFor(record, plan.Update, "its listener no longer shows it")
 		}
 		b.forwards = append(b.forwards, f)
-		if len(f.sources) == 0 && !f.group.Incomplete {
-			b.decideForward(f, rollout.Members{})
+	}
+}
+
+// decideListeners is for network and application balancers. own are the machines of the listeners' own groups.
+func (b *balancer) decideListeners(own members) {
+	for _, l := range b.Listeners {
+		b.decideRules(l)
+		if l.Action != nil {
+			b.decideAction(l)
+		} else if f := b.forwards[slices.IndexFunc(b.forwards, func(f forward) bool { return f.Port == l.Port })]; !f.group.Incomplete {
+			b.decideForward(f, own)
 		}
 	}
 	for _, l := range b.droppedListeners() {
@@ -80,7 +83,8 @@ func (b *balancer) dropListener(old ObservedListener, do engine.Action) {
 		Change: change(engine.Removing(kind.Listener, listenerName(b.Name, old.Port)), old.ARN, nil), Calls: b.Type.api().deleteListener,
 		Awaits: engine.AllDone(append(after, engine.Creating(kindIndex, b.Name))...), Enables: engine.AllUnused(arnsOf(old.allForwards())...), Do: do,
 	}
-	b.quiet(step.Key(), arnsOf(old.allForwards())...)
+	step.Awaits = append(step.Awaits, handover.Idle(b.have.ID))
+	b.takesTraffic(step.Key(), arnsOf(old.allForwards())...)
 	step.Destroys = true
 	step.Interrupt("closes port %d", old.Port)
 	b.d.Add(step)
@@ -163,7 +167,7 @@ func (b *balancer) createListener(f forward, shown plan.Field, groups []plan.Ref
 }
 
 // updateListener adds the step that makes an edit, unless that is empty.
-func (b *balancer) updateListener(f forward, e listenerEdit, name string, after ...plan.Key) {
+func (b *balancer) updateListener(f forward, e listenerEdit, name string, awaits ...engine.Condition) {
 	if len(e.fields) == 0 {
 		return
 	}
@@ -175,8 +179,9 @@ func (b *balancer) updateListener(f forward, e listenerEdit, name string, after 
 	}
 	step := engine.Step{
 		Change: change(engine.Updating(kind.Listener, name), f.have.ARN, e.fields), Calls: e.calls(), Needs: e.needs,
-		Awaits: engine.AllDone(append(b.beforeForwarding(f), after...)...), Enables: engine.AllUnused(e.frees...), Do: e.apply,
+		Awaits: append(engine.AllDone(b.beforeForwarding(f)...), awaits...), Do: e.apply,
 	}
+	b.takesTraffic(step.Key(), e.frees...)
 	mark(&step, e.cautions)
 	b.d.Add(step)
 }
@@ -216,7 +221,7 @@ func (b *balancer) decideClassic() {
 		}
 		if len(fields) > 0 {
 			step := engine.Step{Change: change(key, "", fields), Calls: calls, Do: do}
-			mark(&step, cautions)
+			b.redirect(&step, cautions, []handover.Flow{{Protocol: "tcp", Port: have.TargetPort}})
 			b.d.Add(step)
 		}
 	}

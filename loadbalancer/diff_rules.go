@@ -91,7 +91,7 @@ func (b *balancer) decideRules(l Listener) {
 		if !slices.ContainsFunc(current, func(kept ObservedRule) bool { return kept.Name == r.Name }) { // It is no mere duplicate.
 			step.Interrupt("its requests go to a later rule, or to the listener's action")
 		}
-		b.quiet(step.Key(), arnsOf(r.forwards())...)
+		b.takesTraffic(step.Key(), arnsOf(r.forwards())...)
 	}
 	afterTheRest.Prune(e.Planner, e.have)
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -17,19 +17,22 @@ import (
 // updateSubnets takes the balancer to the wanted subnets. A target gets traffic
 // only in the balancer's zones, so one that still has leavers is dropped in a
 // later step, after their successors in a new zone have taken over.
-func (b *balancer) updateSubnets(leavers []rollout.Leaver) {
+func (b *balancer) updateSubnets(leavers []*handover.Server) {
 	wanted := b.choose(b.have.SubnetZones)
 	b.warnOfSpares(wanted)
 	current := each(sorted.Keys(b.have.SubnetZones), func(id string) plan.Reference {
 		return plan.Reference{Kind: kind.Subnet, ID: id, Zone: b.have.SubnetZones[id]}
 	})
 	dropped := inOtherZones(current, wanted)
-	var awaited []string
+	var awaited []engine.Condition
 	for _, l := range leavers {
 		there := slices.ContainsFunc(dropped, func(subnet plan.Reference) bool { return l.Zone == "" || l.Zone == subnet.Zone })
-		if there && (!l.Listed || b.shows(l.ID)) {
-			awaited = append(awaited, l.ID)
+		if there && (l.Fate == handover.Retired || b.shows(l.ID)) {
+			awaited = append(awaited, engine.Unused(l.ID))
 		}
+	}
+	for _, subnet := range dropped {
+		awaited = append(awaited, handover.Of(b.d).Vacating(b.have.ID, subnet.Zone)...)
 	}
 	if len(awaited) == 0 {
 		b.updateSubnetsAndFamily(current, wanted)
@@ -44,7 +47,7 @@ func (b *balancer) updateSubnets(leavers []rollout.Leaver) {
 	step := engine.Step{
 		Change: change(engine.Updating(kind.LoadBalancer, later(b.Name)), b.have.ID, []plan.Field{refsField("subnets", each(both, label), wanted)}),
 		Calls:  b.Type.api().setSubnets, Needs: b.subnets, Enables: engine.AllUnused(idsOf(dropped)...),
-		Awaits: append(engine.AllDone(engine.Updating(kind.LoadBalancer, b.Name)), engine.AllUnused(awaited...)...),
+		Awaits: append(engine.AllDone(engine.Updating(kind.LoadBalancer, b.Name)), awaited...),
 		Do:     setSubnets(b.have.ID, both, [][]plan.Reference{wanted}, nil),
 	}
 	mark(&step, b.zoneCautions(both, wanted))
@@ -115,6 +118,9 @@ func (b *balancer) updateSubnetsAndFamily(from, to []plan.Reference) bool {
 		step := engine.Step{
 			Change: resource.Update(b.ref(), fields...), Calls: distinct(calls),
 			Needs: append(b.addresses.needs(), b.subnets...), Awaits: awaits, Enables: engine.AllUnused(without(current, wanted)...), Do: inTurn(actions...),
+		}
+		if len(without(wanted, current)) > 0 || b.IPAddressType == DualStack {
+			step.Enables = append(step.Enables, handover.Opened{})
 		}
 		mark(&step, cautions)
 		b.d.Add(step)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -22,9 +22,9 @@ type candidate struct {
 	// launched and awsState are known only of an instance that was read for Register.
 	launched time.Time
 	awsState string
-	// after is what a leaver waits for, and last marks one of a pool's last healthy targets.
-	after []plan.Key
-	last  bool
+	// awaits is what a leaver waits for, and last marks one of a pool's last healthy targets.
+	awaits []engine.Condition
+	last   bool
 }
 
 type liveness int
@@ -47,34 +47,34 @@ func asCandidate(machine plan.Reference) candidate {
 	return candidate{Reference: machine, state: running}
 }
 
-// decideTargets registers the machines that join the balancer, and drains those that leave.
-func (b *balancer) decideTargets(members rollout.Members) {
-	unknown := b.holdLeavers(members.Leave)
+// decideTargets registers the machines that join the listeners' own groups, and drains those that leave.
+func (b *balancer) decideTargets(own members) {
+	b.holdLeavers(own.leave)
 	if b.fate == stuck { // Its fault has been reported.
 		return
 	}
-	b.checkZones(members.Join)
-	if len(members.Join) > 0 && !slices.ContainsFunc(b.withOwnGroups(), func(l Listener) bool { return l.TargetType == InstanceTargets }) {
+	b.checkZones(own.join)
+	if len(own.join) > 0 && !slices.ContainsFunc(b.withOwnGroups(), func(l Listener) bool { return l.TargetType == InstanceTargets }) {
 		b.d.Refuse(check.Invalid(b.field("listeners"), "none takes instances as targets"))
 	}
 	pools := b.pools()
 	for _, p := range pools {
-		p.join(b.d, each(members.Join, asCandidate))
+		p.join(b.d, each(own.join, asCandidate))
 	}
-	drainLeavers(b.timer(), members, pools, b.retiredPools(members.Leave), unknown)
+	for _, p := range slices.Concat(pools, b.retiredPools(own.leave)) {
+		b.drain(p, own.leave)
+	}
 }
 
-// decideNamedTargets is decideTargets for a named group. Its machines leave only after the traffic that is to leave it.
-func (b *balancer) decideNamedTargets(f forward, members rollout.Members) {
-	if len(members.Join)+len(members.Leave) == 0 || f.group.Incomplete {
+// decideNamedTargets is decideTargets for a named group.
+func (b *balancer) decideNamedTargets(f forward, of members) {
+	if len(of.join)+len(of.leave) == 0 || f.group.Incomplete {
 		return
 	}
-	b.checkZones(members.Join)
+	b.checkZones(of.join)
 	p := b.poolOf(f)
-	_, weighted := b.shareOf(strings.TrimPrefix(f.name, b.Name+"/"))
-	p.after, p.idle = nil, !weighted
-	p.join(b.d, each(members.Join, asCandidate))
-	drainLeavers(b.timer(), members, []pool{p}, nil, append(slices.Clip(b.quieting[f.group.ID]), engine.Updating(kind.Target, b.Name))...)
+	p.join(b.d, each(of.join, asCandidate))
+	b.drain(p, of.leave)
 }
 
 func (b *balancer) checkZones(joiners []plan.Reference) {
@@ -86,8 +86,8 @@ func (b *balancer) checkZones(joiners []plan.Reference) {
 	}
 }
 
-// holdLeavers keeps the leavers while it is not known where they serve, and returns the key of that hold.
-func (b *balancer) holdLeavers(leavers []rollout.Leaver) plan.Key {
+// holdLeavers keeps the leavers while it is not known where they serve.
+func (b *balancer) holdLeavers(leavers []*handover.Server) {
 	hold := engine.Hold{Key: engine.Updating(kind.Target, b.Name), Message: "waits for its balancer and target groups"}
 	found := b.balancer(b.Type)
 	unseen := b.fate != stuck && b.have.ID == "" && (b.record.ID != "" || found != nil) || len(b.retired.unseen) > 0
@@ -105,7 +105,6 @@ func (b *balancer) holdLeavers(leavers []rollout.Leaver) plan.Key {
 	if len(hold.Enables) > 0 {
 		b.d.Hold(hold)
 	}
-	return hold.Key
 }
 
 func (b *balancer) pools() []pool {
@@ -126,6 +125,10 @@ func (b *balancer) poolOf(f forward) pool {
 		name: f.group.Name, balancer: b.Name, ref: f.group, port: f.TargetPort, targetType: f.TargetType, family: f.TargetIPAddressType,
 		after: []plan.Key{engine.Creating(kind.Listener, f.name)},
 	}
+	if isNamed(p.name) {
+		_, weighted := b.shareOf(strings.TrimPrefix(p.name, b.Name+"/"))
+		p.after, p.idle = nil, !weighted
+	}
 	if g := b.group(f.group.Name); g != nil && f.group.ID != "" {
 		p.members = byTarget(g.Targets)
 	}
@@ -136,18 +139,21 @@ func (b *balancer) poolOf(f forward) pool {
 }
 
 // retiredPools returns the retired groups of a balancer that stays.
-func (b *balancer) retiredPools(leavers []rollout.Leaver) []pool {
+func (b *balancer) retiredPools(leavers []*handover.Server) []pool {
 	if b.fate != toUpdate {
 		return nil
 	}
 	return each(b.retired.visible, func(g ObservedTargetGroup) pool {
 		p := groupPool(g)
-		p.name, p.retiring, p.after = g.Name, []string{g.ARN}, b.releasing(g)
+		p.name, p.retiring = g.Name, []string{g.ARN}
 		// AWS checks only the targets of a group in use, so a rule uses this one, or the listener's read lags.
-		if len(p.after) == 0 && slices.ContainsFunc(leavers, func(l rollout.Leaver) bool { return p.serves(l.Reference) }) {
-			p.after = []plan.Key{engine.Updating(kind.Target, g.Name)}
+		serves := func(machine *handover.Server) bool {
+			return slices.ContainsFunc(p.members[machine.ID], ObservedTarget.serves)
+		}
+		if !handover.Of(b.d).IsLeaving(g.ARN) && slices.ContainsFunc(leavers, serves) {
 			b.d.Hold(engine.Hold{
-				Key: p.after[0], ID: g.ARN, Message: "the old machines stay registered while a listener or a rule uses the group", Patience: lagPatience(b.d),
+				Key: engine.Updating(kind.Target, g.Name), ID: g.ARN, Enables: []engine.Condition{handover.Idle(g.ARN)}, Patience: lagPatience(b.d),
+				Message: "the old machines stay registered while a listener or a rule uses the group",
 			})
 		}
 		return p
@@ -185,7 +191,7 @@ func (p pool) join(d *engine.Draft, candidates []candidate) []string {
 				if c.state == unseen {
 					message = "reads do not show it"
 				}
-				d.Hold(engine.Hold{Key: key, ID: c.ID, Message: message, Watch: instanceWatch, Patience: rollout.Patience})
+				d.Hold(engine.Hold{Key: key, ID: c.ID, Message: message, Watch: instanceWatch, Patience: handover.Patience})
 				after = append(after, key)
 			}
 		}
@@ -194,7 +200,7 @@ func (p pool) join(d *engine.Draft, candidates []candidate) []string {
 	if len(ids) > 0 {
 		d.Add(engine.Step{
 			Change: change(key, "", []plan.Field{{Name: "targets", To: strings.Join(ids, ", ")}}),
-			Calls:  p.api().register, Needs: []plan.Reference{p.ref}, Awaits: engine.AllDone(p.after...),
+			Calls:  p.api().register, Needs: []plan.Reference{p.ref}, Awaits: p.beforeJoining(),
 			Do: register(p.ref, each(ids, func(id string) ObservedTarget { return ObservedTarget{ID: id} })),
 		})
 	}
@@ -205,6 +211,14 @@ func (p pool) join(d *engine.Draft, candidates []candidate) []string {
 		})
 	}
 	return ids
+}
+
+// beforeJoining is what a new target waits for. Beside others it gets traffic as soon as it is healthy, and needs all its rules by then.
+func (p pool) beforeJoining() []engine.Condition {
+	if len(p.members) == 0 {
+		return engine.AllDone(p.after...)
+	}
+	return append(engine.AllDone(p.after...), handover.Opened{})
 }
 
 // showHealth adds a candidate to the plan's targets. member is empty if it is not registered.
@@ -226,7 +240,7 @@ func (p pool) report(d *engine.Draft, c candidate, member ObservedTarget) {
 	case member.Reason == notInUse && isAddress(c.ID): // Only its health tells of an address's zone.
 		d.Hold(engine.Hold{
 			Key: engine.Updating(kind.Target, c.Name), ID: c.ID,
-			Message: "gets no traffic from " + p.name + ", which has no listener or no subnet in the address's zone", Patience: rollout.Patience,
+			Message: "gets no traffic from " + p.name + ", which has no listener or no subnet in the address's zone", Patience: handover.Patience,
 		})
 	default:
 		d.Warn(kind.Target, c.Name, "is %s in %s (%s)", member.State, p.name, member.why())

@@ -17,11 +17,44 @@ import (
 	"github.com/awsinfra/awsinfra/awstest"
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/internal/test/passtest"
 	"github.com/awsinfra/awsinfra/plan"
 )
+
+// lineup has the machines that package cluster lists for the load balancer "api", and those that leave it.
+type lineup struct {
+	Join  []plan.Reference
+	Leave []leaver
+}
+
+type leaver struct {
+	plan.Reference
+	Successors     []plan.Reference
+	Listed, InTurn bool
+	After          []plan.Key
+}
+
+// state tells the hand-over of the machines, as package instance does.
+func (l lineup) state(d *engine.Draft) {
+	server := func(machine plan.Reference) *handover.Server {
+		return &handover.Server{Reference: machine, Size: 1, Instances: map[string]string{machine.ID: machine.Zone}}
+	}
+	for _, machine := range l.Join {
+		s := server(machine)
+		s.Destinations = []string{"api"}
+		handover.Of(d).AddServer(s)
+	}
+	for _, machine := range l.Leave {
+		s := server(machine.Reference)
+		s.InTurn, s.After, s.Successors = machine.InTurn, machine.After, each(machine.Successors, func(next plan.Reference) string { return next.Name })
+		if !machine.Listed {
+			s.Fate = handover.Retired
+		}
+		handover.Of(d).AddServer(s)
+	}
+}
 
 // machine returns a running instance.
 func (a *account) machine(name, subnet string) plan.Reference {
@@ -34,17 +67,17 @@ func unlaunched(name string) plan.Reference {
 	return plan.Reference{Kind: kind.Instance, Name: name, Incomplete: true}
 }
 
-func joining(machines ...plan.Reference) rollout.Members { return rollout.Members{Join: machines} }
+func joining(machines ...plan.Reference) lineup { return lineup{Join: machines} }
 
-func replacing(old, successor plan.Reference) rollout.Members {
-	return rollout.Members{Join: []plan.Reference{successor}, Leave: []rollout.Leaver{{Reference: old, Successors: []plan.Reference{successor}}}}
+func replacing(old, successor plan.Reference) lineup {
+	return lineup{Join: []plan.Reference{successor}, Leave: []leaver{{Reference: old, Successors: []plan.Reference{successor}}}}
 }
 
 // rolling is a pass as package cluster makes it. It terminates the leavers that are not listed.
-func (a *account) rolling(spec Spec, members rollout.Members, more ...engine.Step) passtest.Pass {
+func (a *account) rolling(spec Spec, members lineup, more ...engine.Step) passtest.Pass {
 	c := component{}
 	job := engine.Job{Kinds: c.Kinds(), Read: func(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
-		observed, err := c.ObserveWithTargets(ctx, r, spec, []string{"api"})
+		observed, err := c.ObserveWithTargets(ctx, r, spec, []string{"api"}, false)
 		return func(d *engine.Draft) {
 			d.Learn(observed.References)
 			diffTargets := c.DiffBalancers(d, spec, observed)
@@ -56,7 +89,8 @@ func (a *account) rolling(spec Spec, members rollout.Members, more ...engine.Ste
 					d.Add(termination(l.Reference))
 				}
 			}
-			diffTargets(map[string]rollout.Members{"api": members})
+			members.state(d)
+			diffTargets()
 		}, err
 	}}
 	return func() (plan.Result, error) { return a.service.runtime.Run(a.ctx, a.scope, job) }
@@ -171,7 +205,7 @@ func TestLeaverWaitsForItsTurn(t *testing.T) {
 		spec, one, two, stays := specOf(Network), a.machine("one", "a1"), a.machine("two", "a1"), a.machine("stays", "a1")
 		a.serve(spec, one, two, stays)
 		members := joining(stays)
-		members.Leave = []rollout.Leaver{{Reference: one}, {Reference: two, After: []plan.Key{engine.Removing(kind.Instance, "one")}}}
+		members.Leave = []leaver{{Reference: one}, {Reference: two, After: []plan.Key{engine.Removing(kind.Instance, "one")}}}
 		passtest.Settle(t, a.rolling(spec, members))
 		assert.Equal(t, []string{"DeregisterTargets", "TerminateInstances", "DeregisterTargets", "TerminateInstances"},
 			each(a.Writes(), func(c awstest.Call) string { return c.Action }))
@@ -183,7 +217,7 @@ func TestLastHealthyTargetWaitsOnlyForMachinesOnTheirWay(t *testing.T) {
 		old, added := a.machine("old", "a1"), a.machine("added", "a1")
 		a.FailHealthChecks(added.ID)
 		a.serve(spec, old)
-		members := rollout.Members{Join: []plan.Reference{added}, Leave: []rollout.Leaver{{Reference: old}}}
+		members := lineup{Join: []plan.Reference{added}, Leave: []leaver{{Reference: old}}}
 		for range 2 { // It is not registered, and then initial.
 			assert.Contains(t, messages(must(a.rolling(spec, members)()).Waits), "last healthy")
 		}
@@ -202,7 +236,7 @@ func TestScaleDownBesideSomeoneElsesTargetNeitherWaitsNorInterrupts(t *testing.T
 	simulateEach(t, func(t *testing.T, a *account, spec Spec) {
 		old := a.machine("old", "a1")
 		a.serve(spec, old, a.machine("theirs", "a1"))
-		result := must(a.rolling(spec, rollout.Members{Join: []plan.Reference{unlaunched("added")}, Leave: []rollout.Leaver{{Reference: old}}})())
+		result := must(a.rolling(spec, lineup{Join: []plan.Reference{unlaunched("added")}, Leave: []leaver{{Reference: old}}})())
 		assert.Empty(t, interruptions(result.Plan))
 		assert.Equal(t, "draining", a.targets()[old.ID])
 	}, realistic())

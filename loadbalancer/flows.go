@@ -3,13 +3,13 @@ package loadbalancer
 import (
 	"cmp"
 
-	"github.com/awsinfra/awsinfra/internal/rollout"
+	"github.com/awsinfra/awsinfra/internal/handover"
 )
 
 // Flows lists, for package cluster, what a valid load balancer sends to the instances of
 // a named group or, if that is "", to those of its listeners' own.
-func (component) Flows(lb LoadBalancer, group string) []rollout.Flow {
-	var traffic, checks []rollout.Flow
+func (component) Flows(lb LoadBalancer, group string) []handover.Flow {
+	var traffic, checks []handover.Flow
 	listeners := lb.withDefaults().withOwnGroups()
 	if l, named := lb.withDefaults().namedGroup(group); named {
 		user, _ := lb.shareOf(group)
@@ -25,9 +25,9 @@ func (component) Flows(lb LoadBalancer, group string) []rollout.Flow {
 			check = lb.classicCheck()
 		}
 		ipv6 := l.TargetIPAddressType == IPv6
-		checks = append(checks, rollout.Flow{Protocol: "tcp", Port: cmp.Or(check.Port, l.TargetPort), IPv6: ipv6})
+		checks = append(checks, handover.Flow{Protocol: "tcp", Port: cmp.Or(check.Port, l.TargetPort), IPv6: ipv6})
 		for _, protocol := range l.Protocol.transports() {
-			traffic = append(traffic, rollout.Flow{
+			traffic = append(traffic, handover.Flow{
 				Protocol: protocol, Port: l.TargetPort, ListenerPort: l.Port, IPv6: ipv6, FromClients: lb.preservesClientIP(l) || l.Protocol.carriesUDP(),
 			})
 		}

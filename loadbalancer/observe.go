@@ -29,12 +29,12 @@ func (component) Adoptions(spec Spec) []engine.Adoption { return engine.Adoption
 
 // Observe reads what Diff needs.
 func (c component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Observed, error) {
-	return c.ObserveWithTargets(ctx, r, spec, nil)
+	return c.ObserveWithTargets(ctx, r, spec, nil, false)
 }
 
 // ObserveWithTargets is Observe, and also reads what DiffBalancers needs for the
-// balancers with these logical names.
-func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec Spec, balancers []string) (Observed, error) {
+// balancers with these logical names. aliased says that DNS records may move from one to another.
+func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec Spec, balancers []string, aliased bool) (Observed, error) {
 	var wanted inventory.Wanted
 	for _, lb := range spec.LoadBalancers {
 		wanted.Subnets = append(wanted.Subnets, lb.Subnets...)
@@ -44,7 +44,9 @@ func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec 
 		}
 	}
 	var o Observed
-	basis, q := r.Basis, knownNames(r, spec)
+	// With the status lost, only a listing shows the one that a record is to leave.
+	unrecorded := slices.ContainsFunc(spec.LoadBalancers, func(lb LoadBalancer) bool { return recordOf(r, lb.Name).ID == "" })
+	basis, q := r.Basis, knownNames(r, spec, spec.Prune || aliased && unrecorded)
 	q.withTargets = balancers
 	err := flight.All(
 		func() (err error) { basis.References, err = inventory.References(ctx, r, wanted); return err },
@@ -56,16 +58,19 @@ func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec 
 			err = next(ctx, r, spec, &o)
 		}
 	}
+	if err == nil && aliased && len(o.LoadBalancers) > 1 {
+		err = o.readAllTargets(ctx, r)
+	}
 	if err == nil && spec.Prune {
 		err = o.dropDeletedUsers(ctx, r)
 	}
 	return o, err
 }
 
-// knownNames selects what the spec and the status name.
-func knownNames(r *engine.Reader, spec Spec) query {
+// knownNames selects what the spec and the status name, or all that the owner may have.
+func knownNames(r *engine.Reader, spec Spec, all bool) query {
 	owner := r.Owner
-	q := query{v2: selection{all: spec.Prune}, classic: selection{all: spec.Prune}, groups: selection{all: spec.Prune}}
+	q := query{v2: selection{all: all}, classic: selection{all: all}, groups: selection{all: all}}
 	q.addAdopted(r)
 	wasAdopted := func(resourceKind, name string) bool { // Its derived name would only fail the call.
 		record, _ := r.Recorded(resourceKind, name)
@@ -142,7 +147,7 @@ func (q query) followBalancers(ctx context.Context, r *engine.Reader, spec Spec,
 func (q query) followGroups(ctx context.Context, r *engine.Reader, spec Spec, o *Observed) error {
 	next, search := query{withTargets: q.withTargets}, spec.Prune
 	add := func(awsName, name string) {
-		if q.groups.names[awsName] == "" && !spec.Prune {
+		if q.groups.names[awsName] == "" && !q.groups.all {
 			next.groups.add(awsName, name)
 		}
 	}

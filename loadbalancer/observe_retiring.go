@@ -92,3 +92,20 @@ func (o *Observed) addGroupsInUse(ctx context.Context, r *engine.Reader, lb Obse
 	}
 	return nil
 }
+
+// readAllTargets reads the targets that the pass has not read yet, so that two load balancers can be compared.
+func (o *Observed) readAllTargets(ctx context.Context, r *engine.Reader) error {
+	var reads []func() error
+	for i := range o.LoadBalancers {
+		lb := &o.LoadBalancers[i]
+		if lb.Type == Classic && !lb.Partial && slices.ContainsFunc(lb.Targets, func(t ObservedTarget) bool { return t.State == "" }) {
+			reads = append(reads, partially(&lb.Partial, []func() error{func() error { return readClassicHealth(ctx, r, lb) }}))
+		}
+	}
+	for i := range o.TargetGroups {
+		if g := &o.TargetGroups[i]; !g.Partial && g.Targets == nil && (g.Attributes == nil || !isNamed(g.Name)) {
+			reads = append(reads, partially(&g.Partial, []func() error{func() (err error) { g.Targets, err = readTargets(ctx, r, g.ARN); return err }}))
+		}
+	}
+	return flight.All(reads...)
+}

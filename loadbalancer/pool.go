@@ -38,8 +38,7 @@ type pool struct {
 	// name and balancer are for plans.
 	name, balancer string
 	ref            plan.Reference
-	// after is what must be there before a target can get traffic. For a retired
-	// group it is what takes the traffic away.
+	// after is what must be there before a target can get traffic.
 	after      []plan.Key
 	port       int32
 	targetType TargetType
@@ -106,16 +105,4 @@ func (p pool) has(id string) bool {
 
 func anyHas(pools []pool, id string) bool {
 	return slices.ContainsFunc(pools, func(p pool) bool { return p.has(id) })
-}
-
-func (p pool) isHealthy(id string) bool {
-	return slices.ContainsFunc(p.members[id], func(t ObservedTarget) bool { return t.State == healthy })
-}
-
-// serves reports whether a machine may be getting traffic. Health that says
-// "not in use" of a zone that the listener serves is from a read that lags.
-func (p pool) serves(machine plan.Reference) bool {
-	return slices.ContainsFunc(p.members[machine.ID], func(t ObservedTarget) bool {
-		return t.serves() || t.Reason == notInUse && slices.Contains(p.zones, machine.Zone)
-	})
 }

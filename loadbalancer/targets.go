@@ -12,8 +12,8 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -135,7 +135,7 @@ func decideRegister(d *engine.Draft, to destination, candidates []candidate) {
 func reportOverdue(d *engine.Draft, to destination, c candidate) {
 	unregistered := slices.ContainsFunc(to.pools, func(p pool) bool { return p.takes(c.ID) && !p.has(c.ID) })
 	switch {
-	case c.launched.IsZero() || d.Now.Sub(c.launched) <= rollout.Patience:
+	case c.launched.IsZero() || d.Now.Sub(c.launched) <= handover.Patience:
 	case uncovered(to.zones, c.Zone):
 		d.Fail(kind.Instance, c.ID, awserrors.Conflict.Errorf("%s; give the balancer a subnet there", uncoveredMessage(c.Zone, to.ref.String(), to.zones)))
 	case c.state == notRunning && unregistered:

@@ -19,7 +19,6 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/internal/test/passtest"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -42,16 +41,17 @@ func (a *account) targets() map[string]string {
 func (a *account) withTargets(spec Spec, join, leave []plan.Reference) passtest.Pass {
 	c := engine.ComponentOf(a.service)
 	job := engine.Job{Kinds: c.Kinds(), Read: func(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
-		observed, err := c.ObserveWithTargets(ctx, r, spec, []string{"api"})
+		observed, err := c.ObserveWithTargets(ctx, r, spec, []string{"api"}, false)
 		return func(d *engine.Draft) {
 			d.Learn(observed.References)
 			diffTargets := c.DiffBalancers(d, spec, observed)
-			members := rollout.Members{Join: join}
+			members := lineup{Join: join}
 			for _, instance := range leave {
-				members.Leave = append(members.Leave, rollout.Leaver{Reference: instance})
+				members.Leave = append(members.Leave, leaver{Reference: instance})
 				d.Add(termination(instance))
 			}
-			diffTargets(map[string]rollout.Members{"api": members})
+			members.state(d)
+			diffTargets()
 		}, err
 	}}
 	return func() (plan.Result, error) { return a.service.runtime.Run(a.ctx, a.scope, job) }

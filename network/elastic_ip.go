@@ -12,6 +12,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
@@ -49,7 +50,8 @@ var elasticIPs = &elasticIPKind{ec2Kind[*types.Address, ObservedAddress]{
 		Name: kind.ElasticIP, Item: ObservedAddress.item, Tagger: ec2api.Tagger,
 		CreateCalls: ec2api.Creates("AllocateAddress"), Idempotency: engine.NotIdempotent,
 		DeleteCalls: ec2api.Owned("ReleaseAddress"), Delete: releaseAddress,
-		BeforeDelete: func(_ *resource.Planner, a ObservedAddress, step *engine.Step) {
+		BeforeDelete: func(p *resource.Planner, a ObservedAddress, step *engine.Step) {
+			handover.Of(p.Draft).Answers(a.ID, a.PublicIP)
 			step.Awaits = []engine.Condition{ready.Terminated(a.AssociatedWith)}
 		},
 	},

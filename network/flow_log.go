@@ -16,6 +16,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
@@ -197,7 +198,7 @@ func (k *flowLogKind) ensure(df *differ) {
 		}
 		for _, old := range named(df.observed.FlowLogs, f.Name) {
 			if found.ID == "" {
-				df.HoldUntil(engine.Creating(k.Name, f.Name), k.Name+" "+f.Name, old.ID+" stays until its successor exists", old.ID)
+				handover.Of(df.Draft).Moves(handover.Move{Change: engine.Creating(k.Name, f.Name), Old: []string{old.ID}, AcrossPasses: true})
 			}
 		}
 	}

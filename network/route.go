@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/resource"
@@ -199,10 +201,12 @@ func (df *differ) ensureRoute(t *desiredTable, table ObservedRouteTable, destina
 		step.Interrupt("connections through %s are broken off", old.Target)
 	}
 	// A NAT gateway that goes with its subnet may have to go before its successor can come, and so may a machine with a fixed address.
-	if df.Dropped(old.Target) || old.InstanceID != "" {
-		df.HoldUntil(step.Key(), name, cmp.Or(old.InstanceID, old.Target)+" stays until the route has moved", old.Target, old.InstanceID)
-	} else {
-		step.Enables = engine.AllUnused(old.Target)
+	facts := handover.Of(df.Draft)
+	facts.Moves(handover.Move{Change: step.Key(), Old: []string{old.Target, old.InstanceID}, AcrossPasses: df.Dropped(old.Target) || old.InstanceID != ""})
+	if gateway, ok := withID(df.observed.NATGateways, old.Target); ok && !old.Blackhole {
+		address, _ := netip.ParseAddr(gateway.PublicIP) // A private gateway has none.
+		facts.LeavesFrom(step.Key(), address)
+		step.Awaits = append(step.Awaits, ready.NATAdmitted(kind.NATAddressesName))
 	}
 	df.Add(step)
 }

@@ -58,7 +58,7 @@ func (c component) Calls(spec Spec) []awsapi.Call {
 		calls = slices.Concat(calls, run, []awsapi.Call{{Action: "ec2:RunInstances", Limit: awsapi.Members}}, g.settings().Calls(run, len(g.SecurityGroups) > 0),
 			inventory.Subnets.Calls, inventory.Groups.Calls, templates.CreateCalls, templates.Tagger.Calls(), versionCalls, trimCalls,
 			groups.CreateCalls, groups.Tagger.Calls(), updateCalls, startCalls, cancelCalls,
-			awsapi.When(len(g.TargetGroups) > 0, attachCalls, detachCalls, elbapi.V2.Calls(awsapi.Reads, "DescribeTargetGroups")),
+			awsapi.When(len(g.TargetGroups) > 0, attachCalls, detachCalls, targetHealthCalls, elbapi.V2.Calls(awsapi.Reads, "DescribeTargetGroups")),
 			awsapi.When(g.DrainSeconds > 0, api.Calls(awsapi.Reads, "DescribeLifecycleHooks"), putHookCalls, deleteHookCalls),
 			awsapi.When(g.TargetTracking != TargetTracking{}, api.Calls(awsapi.Reads, "DescribePolicies"), putPolicyCalls, deletePolicyCalls))
 	}

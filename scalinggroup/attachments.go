@@ -13,9 +13,6 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/ready"
-	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/rollout"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -25,7 +22,6 @@ import (
 const trackingPolicy = "awsinfra-target"
 
 var (
-	attachCalls, detachCalls          = writes("AttachLoadBalancerTargetGroups"), writes("DetachLoadBalancerTargetGroups")
 	putHookCalls, deleteHookCalls     = writes("PutLifecycleHook"), writes("DeleteLifecycleHook")
 	putPolicyCalls, deletePolicyCalls = writes("PutScalingPolicy"), writes("DeletePolicy")
 
@@ -75,17 +71,16 @@ func (t TargetTracking) text() string {
 	return importer.If(t.Metric != "", t.Metric+" at "+decimal(t.Target))
 }
 
-// keepAttachments takes nothing away while a wanted target group is not known. It may be one that the group has.
 func (c *decision) keepAttachments() {
 	arns, name := idsOf(c.targetGroups), &c.ref.ID
 	entered := engine.Creating(kind.ScalingGroup+"-index", c.Name)
-	var attaches, removals []plan.Key
-	add := func(key plan.Key, field plan.Field, calls []awsapi.Call, awaits []engine.Condition, do engine.Action) {
+	removals := c.keepTargetGroups(engine.Done(entered))
+	add := func(key plan.Key, field plan.Field, calls []awsapi.Call, do engine.Action) {
 		if key.Action == plan.Delete {
 			removals = append(removals, key)
 		}
 		c.Add(engine.Step{
-			Change: plan.Change{Action: key.Action, Kind: key.Kind, Name: key.Name, Fields: []plan.Field{field}}, Calls: calls, Awaits: append(awaits, engine.Done(entered)),
+			Change: plan.Change{Action: key.Action, Kind: key.Kind, Name: key.Name, Fields: []plan.Field{field}}, Calls: calls, Awaits: engine.AllDone(entered),
 			Do: func(ctx context.Context, run *engine.Run) error {
 				if key.Action == plan.Delete {
 					return do(ctx, run)
@@ -94,41 +89,16 @@ func (c *decision) keepAttachments() {
 			},
 		})
 	}
-	const kindAttachment, kindHook, kindPolicy = "target-group-attachment", "lifecycle-hook", "scaling-policy"
-	for _, ref := range c.targetGroups {
-		key := engine.Creating(kindAttachment, c.Name+" "+cmp.Or(ref.Name, ref.ID))
-		switch {
-		case ref.ID == "": // The group's tag must list its ARN first.
-			attaches = append(attaches, key)
-			c.Hold(engine.Hold{Key: key, Message: "waits for the target group " + ref.Name, Patience: rollout.Patience})
-		case !slices.Contains(c.have.TargetGroupARNs, ref.ID):
-			attaches = append(attaches, key)
-			add(key, resource.RefField("targetGroup", ref), attachCalls, nil, func(ctx context.Context, run *engine.Run) error {
-				_, err := client(run).AttachLoadBalancerTargetGroups(ctx, &autoscaling.AttachLoadBalancerTargetGroupsInput{AutoScalingGroupName: name, TargetGroupARNs: []string{ref.ID}})
-				return err
-			})
-		}
-	}
-	for _, arn := range c.have.TargetGroupARNs {
-		if !slices.Contains(arns, arn) && resource.Listed(c.have.Tags, arn) {
-			key := engine.Removing(kindAttachment, c.Name+" "+arn)
-			c.Enable(key, engine.Unused(arn))
-			add(key, plan.Field{Name: "targetGroup", From: arn}, detachCalls, append(engine.AllDone(attaches...), ready.Quiet(arn)), func(ctx context.Context, run *engine.Run) error {
-				_, err := client(run).DetachLoadBalancerTargetGroups(ctx, &autoscaling.DetachLoadBalancerTargetGroupsInput{AutoScalingGroupName: name, TargetGroupARNs: []string{arn}})
-				return err
-			})
-		}
-	}
-
+	const kindHook, kindPolicy = "lifecycle-hook", "scaling-policy"
 	switch field := (plan.Field{Name: "seconds", From: decimal(c.have.DrainSeconds), To: decimal(c.DrainSeconds)}); {
 	case field.From == field.To:
 	case c.DrainSeconds == 0:
-		add(engine.Removing(kindHook, c.Name), field, deleteHookCalls, nil, func(ctx context.Context, run *engine.Run) error {
+		add(engine.Removing(kindHook, c.Name), field, deleteHookCalls, func(ctx context.Context, run *engine.Run) error {
 			_, err := client(run).DeleteLifecycleHook(ctx, &autoscaling.DeleteLifecycleHookInput{AutoScalingGroupName: name, LifecycleHookName: aws.String(DrainHook)})
 			return err
 		})
 	default:
-		add(engine.Updating(kindHook, c.Name), field, putHookCalls, nil, func(ctx context.Context, run *engine.Run) error {
+		add(engine.Updating(kindHook, c.Name), field, putHookCalls, func(ctx context.Context, run *engine.Run) error {
 			hook := c.hook()
 			_, err := client(run).PutLifecycleHook(ctx, &autoscaling.PutLifecycleHookInput{
 				AutoScalingGroupName: name, LifecycleHookName: hook.LifecycleHookName, LifecycleTransition: hook.LifecycleTransition,
@@ -141,12 +111,12 @@ func (c *decision) keepAttachments() {
 	switch field := (plan.Field{Name: "target", From: c.have.TargetTracking.text(), To: c.TargetTracking.text()}); {
 	case field.From == field.To:
 	case field.To == "":
-		add(engine.Removing(kindPolicy, c.Name), field, deletePolicyCalls, nil, func(ctx context.Context, run *engine.Run) error {
+		add(engine.Removing(kindPolicy, c.Name), field, deletePolicyCalls, func(ctx context.Context, run *engine.Run) error {
 			_, err := client(run).DeletePolicy(ctx, &autoscaling.DeletePolicyInput{AutoScalingGroupName: name, PolicyName: aws.String(trackingPolicy)})
 			return err
 		})
 	default:
-		add(engine.Updating(kindPolicy, c.Name), field, putPolicyCalls, nil, func(ctx context.Context, run *engine.Run) error {
+		add(engine.Updating(kindPolicy, c.Name), field, putPolicyCalls, func(ctx context.Context, run *engine.Run) error {
 			_, err := client(run).PutScalingPolicy(ctx, &autoscaling.PutScalingPolicyInput{
 				AutoScalingGroupName: name, PolicyName: aws.String(trackingPolicy), PolicyType: aws.String("TargetTrackingScaling"),
 				TargetTrackingConfiguration: &types.TargetTrackingConfiguration{
@@ -157,5 +127,5 @@ func (c *decision) keepAttachments() {
 			return err
 		})
 	}
-	tagger.KeepList(c.Draft, c.ref, c.have.Tags, c.attachments(arns), append(removals, attaches...))
+	tagger.KeepList(c.Draft, c.ref, c.have.Tags, c.attachments(arns), removals)
 }

@@ -14,6 +14,7 @@ import (
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
 	"github.com/awsinfra/awsinfra/internal/ready"
@@ -71,39 +72,81 @@ type decision struct {
 	have                   ObservedGroup
 	haveTemplate           ObservedTemplate
 	ref, template, version plan.Reference
+	server                 *handover.Server
 }
 
 // Diff decides, for a valid spec.
-func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
-	p, k := resource.NewPlanner(d), groupKind(&o)
-	var successors []plan.Key
-	for i := range spec.Groups {
-		newDecision(p, spec, i, &o).decide(k, &o)
-		successors = append(successors, engine.Creating(kind.ScalingGroup, spec.Groups[i].Name))
+func (c component) Diff(d *engine.Draft, spec Spec, o Observed) { c.StateFacts(d, spec, o)() }
+
+// StateFacts is the first half of Diff, which tells the hand-over of the groups. Call
+// decide once it knows of all the traffic that moves.
+func (component) StateFacts(d *engine.Draft, spec Spec, o Observed) (decide func()) {
+	p := resource.NewPlanner(d)
+	o.statePools(d)
+	unlisted := map[string]*handover.Server{} // By the name in AWS.
+	for _, g := range o.Groups {
+		if g.Name == "" || g.Deleting || g.AWSName == o.group(g.Name).AWSName && spec.group(g.Name) != nil {
+			continue
+		}
+		fate := handover.Unlisted
+		if spec.Prune && g.protectedMember() == "" {
+			fate = handover.Retired
+		}
+		unlisted[g.AWSName] = stateUnlisted(d, g, o.template(g.Name), fate)
 	}
+	decisions := make([]*decision, len(spec.Groups))
+	for i := range spec.Groups {
+		decisions[i] = newDecision(p, spec, i, &o)
+		decisions[i].stateFacts()
+	}
+	for _, c := range decisions {
+		c.inheritCapacity()
+	}
+	return func() {
+		k := groupKind(&o)
+		for _, c := range decisions {
+			c.decide(k, &o)
+		}
+		prune(p, k, spec, o, unlisted)
+	}
+}
+
+// prune deletes or reports the groups and templates that the spec lacks.
+func prune(p *resource.Planner, k *resource.Kind[ObservedGroup], spec Spec, o Observed, unlisted map[string]*handover.Server) {
 	k.BeforeDelete = func(_ *resource.Planner, g ObservedGroup, step *engine.Step) {
-		step.Awaits = engine.AllDone(successors...)
-		for _, arn := range g.TargetGroupARNs {
-			step.Awaits = append(step.Awaits, ready.Quiet(arn))
-		}
-		if len(g.Members) > 0 {
-			step.Interrupt("terminates its %d members, and does not wait for their drain", len(g.Members))
-		}
+		drainBeforeDelete(p.Draft, g, cmp.Or(unlisted[g.AWSName], g.server(handover.Retired)), step)
 	}
 	for _, g := range o.Groups {
-		if name := recordedName(d, g.AWSName); g.Name == "" && name != "" && spec.Prune && spec.group(name) == nil && !g.Deleting {
-			resource.Untagged(d, kind.ScalingGroup, name, g.AWSName, g.Tags)
+		switch name, server := recordedName(p.Draft, g.AWSName), unlisted[g.AWSName]; {
+		case g.Name == "" && name != "" && spec.Prune && spec.group(name) == nil && !g.Deleting:
+			resource.Untagged(p.Draft, kind.ScalingGroup, name, g.AWSName, g.Tags)
 			p.Need(g.LaunchTemplateID)
+		case server == nil || server.Fate == handover.Retired || p.Kept(g.AWSName):
+		case spec.Prune:
+			spareProtected(p, k, g)
+		default:
+			detachFromDeleted(p.Draft, g)
 		}
 	}
 	for _, t := range o.Templates {
 		// A dropped group ends before its template, and then only this entry has a pass look for that.
-		if _, recorded := d.Recorded(kind.LaunchTemplate, t.Name); !recorded && t.Name != "" && spec.group(t.Name) == nil {
-			d.Record(kind.LaunchTemplate, t.Name, t.ID, nil)
+		if _, recorded := p.Recorded(kind.LaunchTemplate, t.Name); !recorded && t.Name != "" && spec.group(t.Name) == nil {
+			p.Record(kind.LaunchTemplate, t.Name, t.ID, nil)
 		}
 	}
 	k.PruneOrSpare(p, o.Groups, spec.Prune)
 	templates.PruneOrSpare(p, o.Templates, spec.Prune)
+}
+
+// spareProtected keeps a group with a protected member, which a delete would end all the same, and all that it uses.
+func spareProtected(p *resource.Planner, k *resource.Kind[ObservedGroup], g ObservedGroup) {
+	k.Spare(p, g, "stays while a member is protected")
+	p.Fail(kind.ScalingGroup, g.Name, awserrors.Blocked.Errorf("has the member %s, which is protected from scale-in; lift that first", g.protectedMember()))
+	item := k.Item(g)
+	p.Hold(engine.Hold{
+		Key: engine.Creating(kind.ScalingGroup, g.Name), Message: "keeps what it uses", Passive: true,
+		Enables: append(engine.AllUnused(item.Uses...), item.Frees...),
+	})
 }
 
 // recordedName returns the logical name of a group that the status has had for longer than reads can lag.
@@ -122,8 +165,8 @@ func newDecision(p *resource.Planner, spec Spec, i int, o *Observed) *decision {
 		for _, ref := range refs {
 			resolved = append(resolved, p.Resolve(kind, ref))
 		}
-		sorted.By(resolved, label)
-		return slices.CompactFunc(resolved, func(a, b plan.Reference) bool { return label(a) == label(b) })
+		sorted.By(resolved, handover.Label)
+		return slices.CompactFunc(resolved, func(a, b plan.Reference) bool { return handover.Label(a) == handover.Label(b) })
 	}
 	c := &decision{
 		Planner: p, Group: g, path: fmt.Sprintf("groups[%d]", i), awsName: naming.Name(p.Owner, g.Name, 100), profile: g.settings().Profile(p.Owner, p.Region),
@@ -132,19 +175,10 @@ func newDecision(p *resource.Planner, spec Spec, i int, o *Observed) *decision {
 		have: o.group(g.Name), haveTemplate: o.template(g.Name),
 	}
 	c.image = cmp.Or(o.Images[g.Name].ID, c.haveTemplate.imageFor(g, c.have))
-	c.want = g.stamp(c.image, c.profile, idsOf(c.securityGroups), c.memberTags)
 	return c
 }
 
-func label(ref plan.Reference) string { return cmp.Or(ref.ID, ref.Name) }
-
-func labels(refs []plan.Reference) string {
-	var all []string
-	for _, ref := range refs {
-		all = append(all, label(ref))
-	}
-	return strings.Join(all, ", ")
-}
+func labels(refs []plan.Reference) string { return strings.Join(handover.Labels(refs), ", ") }
 
 // idsOf has an empty one for each that does not exist yet.
 func idsOf(refs []plan.Reference) (ids []string) {
@@ -169,9 +203,12 @@ func (c *decision) decide(k *resource.Kind[ObservedGroup], o *Observed) {
 	if c.readsLag() {
 		c.keepAll()
 		c.Uses(plan.Reference{Kind: kind.ScalingGroup, Name: c.Name, ID: c.have.AWSName})
-		c.Hold(engine.Hold{Key: engine.Creating(kind.ScalingGroup, c.Name), ID: c.have.AWSName, Message: "waits for reads to agree on its launch template", Patience: 2 * c.Window})
+		c.Hold(engine.Hold{Key: engine.Creating(kind.ScalingGroup, c.Name), ID: c.have.AWSName, Message: "waits for reads to agree on its launch template", Patience: 2 * c.Window,
+			Enables: append(c.releases(c.have.Members), engine.AllUnused(c.have.TargetGroupARNs...)...)})
 		return
 	}
+	c.keepOldSecurityGroups()
+	c.want = c.stamp(c.image, c.profile, idsOf(c.securityGroups), c.memberTags)
 	c.ensureTemplate(o.Templates)
 	t := c.haveTemplate
 	_, c.ref = k.Ensure(c.Planner, resource.Want[ObservedGroup]{
@@ -183,6 +220,8 @@ func (c *decision) decide(k *resource.Kind[ObservedGroup], o *Observed) {
 	}
 	c.reportLaunchFailure()
 	c.update()
+	c.shrink()
+	c.move()
 	c.keepAttachments()
 	c.roll()
 	c.trimVersions()
@@ -225,26 +264,20 @@ func (c *decision) reportLaunchFailure() {
 
 // launchable is what must hold before the group launches members.
 func (c *decision) launchable() []engine.Condition {
-	awaits := append(ready.RulesOf(c.securityGroups...), ready.Role(c.Role), ready.DHCPOptions(kind.VPCName))
+	awaits := append(ready.RulesOf(c.securityGroups...), ready.Role(c.Role), ready.DHCPOptions(kind.VPCName), handover.Opened{})
 	for _, subnet := range c.subnets {
 		awaits = append(awaits, ready.Routed(subnet.Name), ready.Configured(subnet.Name))
 	}
 	return awaits
 }
 
-// healthCheckTypes keeps those of which the spec does not speak.
-func (c *decision) healthCheckTypes() string {
-	all := slices.DeleteFunc(slices.Clone(c.have.HealthCheckTypes), func(t string) bool { return t == "EC2" || t == "ELB" })
-	others := slices.ContainsFunc(c.have.TargetGroupARNs, func(arn string) bool { return !resource.Listed(c.have.Tags, arn) })
-	if !c.IgnoreTargetHealth && (len(c.targetGroups) > 0 || others && slices.Contains(c.have.HealthCheckTypes, "ELB")) {
-		all = append(all, "ELB")
-	}
-	return cmp.Or(strings.Join(sorted.Set(all), ","), "EC2")
-}
-
 func (c *decision) creation() resource.Creation {
 	least, most := c.bounds()
+	size := int32(c.server.Size)
 	fields := []plan.Field{{Name: "size", To: sizeText(least, most)}, {Name: "subnets", To: labels(c.subnets), Unknown: slices.Contains(idsOf(c.subnets), "")}}
+	if size != least {
+		fields = append(fields, plan.Field{Name: "members", To: decimal(size)})
+	}
 	fields = resource.Differ(resource.Differ(fields, "purchase", "", c.purchase()), "targetGroups", "", labels(c.targetGroups))
 	return resource.Creation{
 		Fields: resource.Differ(fields, "drainSeconds", "0", decimal(c.DrainSeconds)), Needs: slices.Concat(c.subnets, c.targetGroups, []plan.Reference{c.template, c.version}),
@@ -252,10 +285,10 @@ func (c *decision) creation() resource.Creation {
 		Do: func(ctx context.Context, run resource.Run) (resource.Item, error) {
 			config, all := c.configuration(run.Run), tags.Merge(run.Tags, resource.List(c.attachments(run.IDs(c.targetGroups))...))
 			in := &autoscaling.CreateAutoScalingGroupInput{
-				AutoScalingGroupName: &c.awsName, MinSize: &least, MaxSize: &most, DesiredCapacity: &least, Tags: tagList(c.awsName, sorted.Keys(all), all),
+				AutoScalingGroupName: &c.awsName, MinSize: &least, MaxSize: &most, DesiredCapacity: &size, Tags: tagList(c.awsName, sorted.Keys(all), all),
 				LaunchTemplate: config.LaunchTemplate, MixedInstancesPolicy: config.MixedInstancesPolicy, CapacityRebalance: awsapi.Optional(c.Spot != nil),
 				VPCZoneIdentifier: aws.String(strings.Join(run.IDs(c.subnets), ",")), TargetGroupARNs: run.IDs(c.targetGroups),
-				HealthCheckType: aws.String(c.healthCheckTypes()), HealthCheckGracePeriod: aws.Int32(c.grace()),
+				HealthCheckType: aws.String(c.have.healthCheckTypes(c.wantsTargetHealth())), HealthCheckGracePeriod: aws.Int32(c.grace()),
 			}
 			if c.DrainSeconds > 0 { // The first members would miss a hook that came later.
 				in.LifecycleHookSpecificationList = []types.LifecycleHookSpecification{c.hook()}
@@ -273,48 +306,41 @@ func sizeText(least, most int32) string {
 	return decimal(least) + " to " + decimal(most)
 }
 
-// update sends only what differs. It never sends the desired capacity, which AWS moves into new bounds.
+// update sends only what differs. Unless the group had no room for a member, it never
+// sends the desired capacity, which AWS moves into new bounds.
 func (c *decision) update() {
 	have, in := c.have, &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &c.ref.ID}
-	step := engine.Step{Calls: updateCalls}
 	var fields []plan.Field
 	differs := func(name, from, to string) bool {
 		fields = resource.Differ(fields, name, from, to)
 		return from != to
 	}
 	least, most := c.bounds()
-	if differs("size", sizeText(have.MinSize, have.MaxSize), sizeText(least, most)) {
+	if !c.server.Shrinks && differs("size", sizeText(have.MinSize, have.MaxSize), sizeText(least, most)) {
 		in.MinSize, in.MaxSize = &least, &most
 	}
-	if others := slices.DeleteFunc(slices.Clone(have.HealthCheckTypes), func(t string) bool { return t == "EC2" }); differs("healthCheck", cmp.Or(strings.Join(others, ","), "EC2"), c.healthCheckTypes()) {
-		in.HealthCheckType = aws.String(c.healthCheckTypes())
+	if size := int32(c.server.Size); c.startsEmpty() && size > least && differs("members", "0", decimal(size)) {
+		in.DesiredCapacity = &size
+	}
+	if checks := have.healthCheckTypes(c.targetHealthForNow()); differs("healthCheck", have.healthCheckTypes(have.checksTargetHealth()), checks) {
+		in.HealthCheckType = &checks
 	}
 	if differs("graceSeconds", decimal(have.GraceSeconds), decimal(c.grace())) {
 		in.HealthCheckGracePeriod = aws.Int32(c.grace())
 	}
-	moves := differs("subnets", strings.Join(have.SubnetIDs, ", "), labels(c.subnets))
-	if moves {
-		step.Needs, step.Awaits = c.subnets, c.launchable()
-		if left := slices.DeleteFunc(slices.Clone(have.SubnetIDs), func(id string) bool { return slices.Contains(idsOf(c.subnets), id) }); len(left) > 0 {
-			step.Enables = engine.AllUnused(left...)
-			step.Interrupt("AWS may replace the members in %s", strings.Join(left, ", "))
-		}
-	}
 	if len(fields) == 0 {
 		return
 	}
-	step.Change = plan.Change{Action: plan.Update, Kind: kind.ScalingGroup, Name: c.Name, ID: c.ref.ID, Fields: fields, Interrupts: step.Interrupts, Caution: step.Caution}
-	step.Do = func(ctx context.Context, run *engine.Run) error {
-		if moves {
-			in.VPCZoneIdentifier = aws.String(strings.Join(run.IDs(c.subnets), ","))
-		}
-		if _, err := client(run).UpdateAutoScalingGroup(ctx, in); err != nil {
-			return unlessLagging(run, err)
-		}
-		if least > have.inService() {
-			run.Settling("is launching")
-		}
-		return nil
-	}
-	c.Add(step)
+	c.Add(engine.Step{
+		Change: resource.Update(c.ref, fields...), Calls: updateCalls,
+		Do: func(ctx context.Context, run *engine.Run) error {
+			if _, err := client(run).UpdateAutoScalingGroup(ctx, in); err != nil {
+				return unlessLagging(run, err)
+			}
+			if least > have.inService() {
+				run.Settling("is launching")
+			}
+			return nil
+		},
+	})
 }

@@ -197,10 +197,18 @@ func TestAnotherControllersTargetGroupStays(t *testing.T) {
 	})
 }
 
-func TestAGroupIsDeletedWhateverProtectsItAndItsNamesakeWaits(t *testing.T) {
+func TestAGroupIsDeletedOnceNoMemberIsProtectedAndItsNamesakeWaits(t *testing.T) {
 	withGroup(t, nil, func(t *testing.T, a *account, spec scalinggroup.Spec, _ *scalinggroup.Group) {
 		must(a.console.SetInstanceProtection(a.ctx, &autoscaling.SetInstanceProtectionInput{AutoScalingGroupName: a.name(), InstanceIds: a.members("id"), ProtectedFromScaleIn: aws.Bool(true)}))
 		must(a.console.SuspendProcesses(a.ctx, &autoscaling.SuspendProcessesInput{AutoScalingGroupName: a.name(), ScalingProcesses: []string{"Terminate"}}))
+		for _, pass := range []passtest.Pass{a.deletion(scalinggroup.DeleteOptions{}), a.pass(scalinggroup.Spec{Prune: true})} {
+			_, err := pass()
+			require.ErrorIs(t, err, awserrors.Blocked)
+			require.ErrorContains(t, err, a.members("id")[0])
+			require.Empty(t, a.Writes())
+		}
+
+		must(a.console.SetInstanceProtection(a.ctx, &autoscaling.SetInstanceProtectionInput{AutoScalingGroupName: a.name(), InstanceIds: a.members("id"), ProtectedFromScaleIn: aws.Bool(false)}))
 		must(a.deletion(scalinggroup.DeleteOptions{})())
 		a.restart()
 		assert.Equal(t, []string{"CreateAutoScalingGroup"}, a.settle(spec))

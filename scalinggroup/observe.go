@@ -49,12 +49,19 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Obse
 			}
 		}
 	}
+	if err == nil {
+		err = o.readTargetHealth(ctx, r, spec)
+	}
 	return o, err
 }
 
-// ObserveInCluster leaves out the target groups, as the cluster provides those.
+// ObserveInCluster leaves out the target groups that go by name, as the cluster provides those.
 func (component) ObserveInCluster(ctx context.Context, r *engine.Reader, spec Spec) (Observed, error) {
-	return observe(ctx, r, spec, false)
+	o, err := observe(ctx, r, spec, false)
+	if err == nil {
+		err = o.readTargetHealth(ctx, r, spec)
+	}
+	return o, err
 }
 
 func observe(ctx context.Context, r *engine.Reader, spec Spec, trustStatus bool) (o Observed, err error) {
@@ -186,8 +193,11 @@ func observeGroup(r *engine.Reader, raw types.AutoScalingGroup) ObservedGroup {
 		from := awsapi.OrZero(in.LaunchTemplate)
 		g.Members = append(g.Members, ObservedMember{
 			ID: aws.ToString(in.InstanceId), Type: aws.ToString(in.InstanceType), State: string(in.LifecycleState), Protected: aws.ToBool(in.ProtectedFromScaleIn),
-			LaunchTemplateID: aws.ToString(from.LaunchTemplateId), Version: number(aws.ToString(from.Version)),
+			Zone: aws.ToString(in.AvailabilityZone), LaunchTemplateID: aws.ToString(from.LaunchTemplateId), Version: number(aws.ToString(from.Version)),
 		})
+	}
+	for _, process := range raw.SuspendedProcesses {
+		g.SuspendedProcesses = sorted.Set(append(g.SuspendedProcesses, aws.ToString(process.ProcessName)))
 	}
 	sorted.By(g.Members, func(m ObservedMember) string { return m.ID })
 	return g

@@ -2,7 +2,6 @@ package scalinggroup
 
 import (
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/awsinfra/awsinfra/ami"
@@ -19,6 +18,9 @@ type Observed struct {
 	Templates []ObservedTemplate
 	// Images is by logical name. It has the groups whose image was looked up; the others keep their template's.
 	Images map[string]ObservedImage
+	// TargetHealth has AWS's state of each target, by the ARN of its target group and then by its ID.
+	// It is read only while members give way to others, or are new to a target group.
+	TargetHealth map[string]map[string]string
 }
 
 // ObservedImage is the outcome of a look-up.
@@ -41,6 +43,7 @@ type ObservedGroup struct {
 	HealthCheckTypes                  []string
 	GraceSeconds                      int32
 	CapacityRebalance                 bool
+	SuspendedProcesses                []string
 	// LaunchTemplateID and Version are empty for a group with a launch configuration. Version may be "$Latest" or "$Default".
 	LaunchTemplateID, Version string
 	// Types is empty for a group that launches its template's one type.
@@ -59,8 +62,8 @@ type ObservedGroup struct {
 
 // ObservedMember is an instance of a group.
 type ObservedMember struct {
-	ID, Type, LaunchTemplateID string
-	Version                    int64
+	ID, Type, Zone, LaunchTemplateID string
+	Version                          int64
 	// State is AWS's, such as "InService" or "Terminating:Wait".
 	State     string
 	Protected bool
@@ -130,17 +133,4 @@ func Outputs(status scope.Status) (out Output) {
 		out.Groups[record.Name] = GroupOutput{record.ID, a[attrTemplate], a[attrImage], a[attrRollout], int32(percent)}
 	}
 	return out
-}
-
-func (m ObservedMember) leaving() bool {
-	return strings.HasPrefix(m.State, "Terminat") || strings.HasPrefix(m.State, "Detach")
-}
-
-func (g ObservedGroup) inService() (n int32) {
-	for _, m := range g.Members {
-		if m.State == "InService" {
-			n++
-		}
-	}
-	return n
 }

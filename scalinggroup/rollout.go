@@ -16,6 +16,7 @@ import (
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/ready"
@@ -127,6 +128,10 @@ func (c *decision) configuration(run *engine.Run) types.DesiredConfiguration {
 func (c *decision) roll() {
 	if slices.Contains(idsOf(c.securityGroups), "") { // Which members are outdated is not known yet.
 		c.Hold(engine.Hold{Key: engine.Creating(kindRollout, c.Name), ID: c.ref.ID, Message: "waits for its security groups", Passive: true, Enables: c.releases(c.have.Members)})
+		isNew := func(group plan.Reference) bool { return c.Plans(engine.Creating(group.Kind, group.Name)) }
+		if slices.ContainsFunc(c.securityGroups, isNew) {
+			c.announceRollout(" (new security groups)", engine.Creating(kindRollout, c.Name))
+		}
 		return
 	}
 	t, m, last := c.haveTemplate, markerOf(c.have), append(slices.Clip(c.have.Refreshes), ObservedRefresh{ID: noRefresh})[0]
@@ -137,10 +142,10 @@ func (c *decision) roll() {
 	own := m.describes(c.have.Refreshes)
 	current := own && isWanted(m.version)
 	old := outdated(c.Group, c.want, c.have, t)
-	replaceable := slices.DeleteFunc(slices.Clone(old), func(m ObservedMember) bool { return m.leaving() || m.Protected || strings.Contains(m.State, "Standby") })
+	replaceable := replaceable(old)
 	wait := func(format string, args ...any) {
 		c.Hold(engine.Hold{
-			Key: engine.Creating(kindRollout, c.Name), ID: c.ref.ID, Message: fmt.Sprintf(format, args...), Watch: watch, Enables: c.releases(old), Patience: 24 * time.Hour,
+			Key: engine.Creating(kindRollout, c.Name), ID: c.ref.ID, Message: fmt.Sprintf(format, args...), Watch: watch, Enables: c.releases(old), Patience: maxRollout,
 		})
 	}
 	switch {
@@ -152,12 +157,16 @@ func (c *decision) roll() {
 		if own && !current && last.cancellable() {
 			c.cancel(m, last)
 		}
+		if !current && len(replaceable) > 0 {
+			c.announceRollout(" (next)", engine.Creating(kindRollout, c.Name))
+		}
 		wait("is %s, at %d%%, with %d members to replace%s", last.Status, last.Percent, len(replaceable), importer.If(!own, "; the owner may not have started it"))
 	case current && last.Status != "Successful" && (len(replaceable) > 0 || !isWanted(c.have.versionOf(t))):
 		c.note(last)
 		if c.Rollout.NoRollback {
 			c.configure()
 		}
+		c.Hold(engine.Hold{Key: engine.Creating(kindRollout, c.Name), Message: "keeps what the old members use", Passive: true, Enables: c.releases(old)})
 		c.Fail(kindRollout, c.Name, awserrors.Stuck.Errorf("ended as %s: %s; it is tried again only if the machine settings or rollout.revision change", last.Status, cmp.Or(last.Reason, "no reason given")))
 	case len(replaceable) > 0 && !c.Rollout.Disabled && current && c.Now.Sub(last.Ended) < c.Window:
 		wait("has succeeded, but reads still show outdated members")
@@ -174,6 +183,48 @@ func (c *decision) roll() {
 	}
 }
 
+// replaceable returns those of some members that a rollout would end.
+func replaceable(all []ObservedMember) []ObservedMember {
+	return slices.DeleteFunc(slices.Clone(all), func(m ObservedMember) bool { return m.leaving() || m.pinned() })
+}
+
+// rolloutChange is what the plan shows of a rollout.
+func rolloutChange(name string, count int) plan.Change {
+	return plan.Change{
+		Action: plan.Create, Kind: kindRollout, Name: name, Destroys: true, Caution: "terminates " + members(count),
+		Fields: []plan.Field{{Name: "members", From: fmt.Sprint(count, " outdated"), To: "replaced, each after its successor is healthy"}},
+	}
+}
+
+// announceRollout shows one that is to replace all members once a hold has ended.
+func (c *decision) announceRollout(suffix string, hold plan.Key) {
+	if count := len(replaceable(c.have.Members)); count > 0 && !c.Rollout.Disabled {
+		c.announce(rolloutChange(c.Name+suffix, count), hold)
+	}
+}
+
+// keepOldSecurityGroups has new members join the dropped groups too, while traffic depends on those. AWS cannot
+// change a member's groups, so it takes one rollout to join the new ones, and another to leave the old.
+func (c *decision) keepOldSecurityGroups() {
+	dropped := handover.Without(c.haveTemplate.securityGroupIDs(replaceable(c.have.Members)), idsOf(c.securityGroups))
+	if len(dropped) == 0 || c.Rollout.Disabled {
+		return
+	}
+	both, need := handover.Of(c.Draft).Groups(c.have.reference(), c.securityGroups, dropped)
+	if c.securityGroups = both; !need.Any() || need.KeptFor != "" {
+		return
+	}
+	hold := engine.Hold{
+		Key: engine.Updating(kindRollout, c.Name+" (old security groups)"), ID: c.have.AWSName, Passive: true, Patience: maxRollout,
+		Message: "keeps " + strings.Join(dropped, ", ") + " until the traffic has moved", Enables: engine.AllUnused(dropped...),
+	}
+	c.Hold(hold)
+	c.announceRollout(" (old security groups)", hold.Key)
+}
+
+// maxRollout is how long a rollout may last with nothing else changing.
+const maxRollout = 24 * time.Hour
+
 func (c *decision) note(r ObservedRefresh) {
 	c.Annotate(kind.ScalingGroup, c.Name, attrRollout, r.Status)
 	c.Annotate(kind.ScalingGroup, c.Name, attrPercent, importer.If(r.Percent > 0, decimal(r.Percent)))
@@ -183,7 +234,7 @@ func (c *decision) note(r ObservedRefresh) {
 func (c *decision) releases(members []ObservedMember) (conditions []engine.Condition) {
 	for _, m := range members {
 		v := c.haveTemplate.version(m.Version)
-		conditions = append(append(conditions, engine.AllUnused(v.SecurityGroupIDs...)...), ready.ProfileFree(v.InstanceProfile))
+		conditions = append(append(conditions, engine.AllUnused(v.SecurityGroupIDs...)...), ready.ProfileFree(v.InstanceProfile), handover.Joined(c.have.AWSName))
 	}
 	return conditions
 }
@@ -192,7 +243,7 @@ func (c *decision) configurationFields() []plan.Field {
 	var fields []plan.Field
 	if from := c.have.LaunchTemplateID + " version " + c.have.Version; from != c.template.ID+" version "+c.version.ID {
 		fields = append(fields, plan.Field{
-			Name: "launchTemplate", From: importer.If(c.have.LaunchTemplateID != "", from), To: label(c.template) + " version " + cmp.Or(c.version.ID, "to come"), Unknown: c.template.ID == "" || c.version.ID == "",
+			Name: "launchTemplate", From: importer.If(c.have.LaunchTemplateID != "", from), To: handover.Label(c.template) + " version " + cmp.Or(c.version.ID, "to come"), Unknown: c.template.ID == "" || c.version.ID == "",
 		})
 	}
 	return resource.Differ(fields, "purchase", c.have.purchase(), c.purchase())
@@ -218,7 +269,9 @@ func (c *decision) configure() {
 		},
 	}
 	if describePurchase(nil, c.Spot) != describePurchase(nil, c.have.Spot) {
-		step.Interrupt("AWS may replace members to reach the new share of spot instances")
+		// With the group's ID, the step would pass for the group's own end.
+		step.ID, step.Destroys = "", len(c.have.Members) > 0
+		step.Caution = "AWS may replace up to " + members(len(c.have.Members)) + " to reach the new share of spot instances"
 	}
 	c.Add(step)
 }
@@ -226,17 +279,19 @@ func (c *decision) configure() {
 // start replaces members. With a rollback, the group takes the new version only once that has succeeded.
 func (c *decision) start(last ObservedRefresh, old []ObservedMember, count int) {
 	rollsBack := !c.Rollout.NoRollback && number(c.have.Version) != 0
-	fields := []plan.Field{{Name: "members", From: fmt.Sprint(count, " outdated"), To: "replaced, each after its successor is healthy"}}
+	change := rolloutChange(c.Name, count)
 	if rollsBack {
-		fields = append(fields, c.configurationFields()...)
+		change.Fields = append(change.Fields, c.configurationFields()...)
 	} else {
 		c.configure()
 	}
 	c.note(ObservedRefresh{Status: "Pending"})
 	c.Add(engine.Step{
-		Change: plan.Change{Action: plan.Create, Kind: kindRollout, Name: c.Name, Fields: fields, Caution: "terminates the old members"}, Calls: startCalls,
+		Change: change, Calls: startCalls,
 		Needs: []plan.Reference{c.template, c.version}, Enables: c.releases(old),
-		Awaits: append(c.launchable(), engine.AllDone(engine.Updating(kindConfiguration, c.Name), engine.Updating(kind.ScalingGroup, c.Name), engine.Updating("lifecycle-hook", c.Name))...),
+		Awaits: append(c.launchable(), engine.AllDone(
+			engine.Updating(kindConfiguration, c.Name), engine.Updating(kind.ScalingGroup, c.Name),
+			engine.Updating(kindSubnets, c.Name), engine.Updating("lifecycle-hook", c.Name))...),
 		Do: func(ctx context.Context, run *engine.Run) error {
 			if err := (rolloutMarker{number(run.ID(c.version)), last.ID}).set(ctx, run, c.ref.ID); err != nil {
 				return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/internal/sorted"
@@ -62,9 +63,14 @@ func (component) Diff(d *engine.Draft, spec Spec, observed Observed) {
 		p.emptyDefaultGroup()
 	}
 	pruned := p.unlisted()
+	for _, g := range p.groups {
+		handover.Of(d).AddRules(slices.Concat(ingress.facts(g.ID, plain(g.Ingress)), egress.facts(g.ID, plain(g.Egress))), nil)
+	}
 	for _, m := range members {
 		for _, dir := range directions() {
-			p.diffRules(m, dir)
+			want := p.resolve(m, dir)
+			m.stateWanted(d, dir, want)
+			d.Later(func() { p.diffRules(m, dir, want) })
 		}
 	}
 	for _, g := range p.groups {

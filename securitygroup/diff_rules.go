@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
+	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/sorted"
@@ -71,10 +73,9 @@ func (m member) controls(g ObservedGrant, dir direction) bool {
 	return tagged(g) || !m.foreign() && (!m.Shared || dir == egress && isDefaultEgress(g.Grant))
 }
 
-func (p *planner) diffRules(m member, dir direction) {
+func (p *planner) diffRules(m member, dir direction, want wanted) {
 	s, have := p.side(m, dir), m.observed.grants(dir)
 	s.ipv4Only = len(p.vpc.CIDRs) > 0 && m.ref.VPCID == p.vpc.ID && !hasIPv6(p.vpc)
-	want := p.resolve(m, dir)
 	p.warnOfRules(s, m.rules(dir), want.known)
 	if dir == egress && m.keepsDefaultEgress() {
 		// Whichever default rules exist stay, as a read may not show the VPC's IPv6 range.
@@ -89,6 +90,7 @@ func (p *planner) diffRules(m member, dir direction) {
 
 	// A surplus rule that carries traffic which an awaited one will allow must outlast the wait.
 	var now, later, undecided []ObservedGrant
+	var needed neededRules
 	staying := slices.Clone(want.known)
 	for _, surplus := range diff.Revoke {
 		g := ObservedGrant{Grant: surplus, OwnedID: present[surplus.Key()].OwnedID}
@@ -100,8 +102,12 @@ func (p *planner) diffRules(m member, dir direction) {
 			}
 			continue
 		}
-		keep := p.keepFor(want.awaited, surplus)
+		keep, need := p.keepFor(want.awaited, surplus), handover.Of(p.Draft).NeedOfRule(dir.fact(m.ref.ID, surplus))
 		switch {
+		case !keep && need.KeptFor != "" && m.ref.ID != "":
+			p.Drift(kind.Rule, s.name, s.group.ID, "keeps %s while %s needs it", surplus, need.KeptFor)
+		case !keep && need.Any() && m.ref.ID != "":
+			needed.grants, needed.until = append(needed.grants, g), append(needed.until, need.Until...)
 		case !keep:
 			now = append(now, g)
 		case mightBeWanted:
@@ -119,6 +125,7 @@ func (p *planner) diffRules(m member, dir direction) {
 	p.replace(&replacement{side: s, have: plain(have), add: diff.Authorize, drop: now, localPeers: want.localPeers}, want)
 	p.redescribe(s, present, slices.DeleteFunc(diff.Redescribe, func(g Grant) bool { return !m.controls(present[g.Key()], dir) }))
 	p.await(s, want.awaited, later, undecided)
+	p.revokeOnceSpare(s, needed)
 }
 
 func (p *planner) recordGuest(s side, rules, revoked int) {
@@ -175,7 +182,11 @@ func (p *planner) authorize(r *replacement) {
 	if len(r.add)+len(r.toNewPeers) == 0 {
 		return
 	}
-	step := engine.Step{Calls: r.dir.authorizeCalls(), Needs: []plan.Reference{r.group}, Enables: r.ready(), Do: r.authorize}
+	step := engine.Step{Calls: r.dir.authorizeCalls(), Needs: []plan.Reference{r.group}, Do: r.authorize}
+	step.Enables = append(r.ready(), handover.Authorized{}, handover.Opened{})
+	if slices.ContainsFunc(r.add, func(g Grant) bool { return slices.Contains(p.nat.CIDRs, g.CIDR.String()) }) {
+		step.Enables = append(step.Enables, ready.NATAdmitted(kind.NATAddressesName))
+	}
 	fields := make([]plan.Field, 0, len(r.add)+len(r.toNewPeers))
 	for _, g := range r.add {
 		fields = append(fields, plan.Field{Name: g.traffic(), To: g.described(g.peer())})
@@ -265,6 +276,7 @@ func (p *planner) await(s side, grants []awaited, later, undecided []ObservedGra
 			step.Needs = append(step.Needs, a.source)
 		} else {
 			step.After = append(step.After, p.holdFor(a.source))
+			step.Enables = append(step.Enables, ready.NATAdmitted(importer.If(a.source.Kind == kind.NATAddresses, a.source.Name)))
 		}
 	}
 	step.Fields = slices.Compact(step.Fields)

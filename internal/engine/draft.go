@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"time"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
-	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -30,6 +31,8 @@ type Draft struct {
 	failed      map[recordKey]bool
 	failures    []error
 	refusals    []error
+	postponed   []postponed
+	attached    map[reflect.Type]any
 }
 
 // Hold is something to wait for, such as a NAT gateway that is pending. The
@@ -53,12 +56,18 @@ type Hold struct {
 	// Patience is how long the hold may last with nothing changing before it is
 	// an error. The default outlasts the longest drain.
 	Patience time.Duration
+	// Overdue, if set, gives the hold a clock of its own, which other changes and waits do not
+	// set back. It is the error once the hold has had it for longer than Patience.
+	Overdue error
+	// Since is when that clock began, if it is not running yet and something else tells.
+	Since time.Time
 }
 
 func newDraft(basis plan.Basis, job Job) *Draft {
 	d := &Draft{
 		view: newView(basis, job), records: records{}, references: references{}, alsoEnables: map[plan.Key][]Condition{},
 		forgotten: map[recordKey]bool{}, staying: map[string]bool{}, used: map[string]bool{}, failed: map[recordKey]bool{},
+		attached: map[reflect.Type]any{},
 	}
 	d.Learn(basis.References)
 	return d
@@ -92,12 +101,9 @@ func (d *Draft) Add(step Step) {
 // Hold appends something to wait for.
 func (d *Draft) Hold(hold Hold) { d.holds = append(d.holds, hold) }
 
-// HoldUntil keeps the resources with these IDs until a change of the draft has put a successor in their place.
-func (d *Draft) HoldUntil(change plan.Key, name, message string, ids ...string) {
-	d.Hold(Hold{
-		Key: Creating(kind.Successor, name), Message: message,
-		Enables: AllUnused(ids...), After: []plan.Key{change}, ForSuccessor: true, Passive: true,
-	})
+// Plans reports whether some step so far has a key.
+func (d *Draft) Plans(key plan.Key) bool {
+	return slices.ContainsFunc(d.steps, func(s Step) bool { return s.Key() == key })
 }
 
 // Drift notes a difference that is left alone.
@@ -139,8 +145,11 @@ func (d *Draft) Refused() bool { return len(d.refusals) > 0 }
 // a path such as "instances[0].type" into "machines[0].type", in the errors of
 // decide and in those that its steps will meet.
 func (d *Draft) Within(fixPaths func(error) error, decide func()) {
-	failures, refusals, steps := len(d.failures), len(d.refusals), len(d.steps)
+	failures, refusals, steps, postponed := len(d.failures), len(d.refusals), len(d.steps), len(d.postponed)
 	decide()
+	for i := postponed; i < len(d.postponed); i++ {
+		d.postponed[i].fixPaths = fixPaths
+	}
 	for i := steps; i < len(d.steps); i++ {
 		d.steps[i].fixPaths = fixPaths
 	}
@@ -165,6 +174,7 @@ func withResource(kind, name string, err error) error {
 
 // finish closes the draft. The plan is valid beside a failure, and empty beside a refusal.
 func (d *Draft) finish() (plan.Plan, error) {
+	d.decidePostponed()
 	if !d.Refused() {
 		d.checkAdoptions()
 	}

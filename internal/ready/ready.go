@@ -68,11 +68,11 @@ type Role string
 // Subject returns the role's name.
 func (c Role) Subject() string { return string(c) }
 
-// Quiet says that the target group with this ARN can spare targets: the traffic that is to leave it has left.
-type Quiet string
+// NATAdmitted says that the rules which admit the NAT addresses with this logical name have the new ones.
+type NATAdmitted string
 
-// Subject returns the target group's ARN.
-func (c Quiet) Subject() string { return string(c) }
+// Subject returns the name of the NAT addresses.
+func (c NATAdmitted) Subject() string { return string(c) }
 
 // ProfileFree says that no scaling group which is on its way out launches with the instance profile of this name.
 type ProfileFree string

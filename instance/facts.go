@@ -1,0 +1,50 @@
+package instance
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
+	"github.com/awsinfra/awsinfra/internal/kind"
+)
+
+// stateFacts tells the hand-over of a live instance that the spec does not list.
+func (m *ObservedInstance) stateFacts(d *engine.Draft, fate handover.Fate) *handover.Server {
+	server := m.server()
+	server.Fate = fate
+	handover.Of(d).AddServer(server)
+	handover.Of(d).AddOccupant(handover.Occupant{Reference: server.Reference, Fate: fate, Created: m.Created, Has: m.SecurityGroupIDs})
+	handover.Of(d).Answers(m.ID, m.addresses()...)
+	return server
+}
+
+func (m *ObservedInstance) server() *handover.Server {
+	return &handover.Server{Reference: m.reference(), Created: m.Created, Instances: map[string]string{m.ID: m.Zone}, Size: 1, Watch: listCalls}
+}
+
+func (m *ObservedInstance) addresses() []string {
+	return append([]string{m.PrivateIP, m.PublicIP}, m.IPv6Addresses...)
+}
+
+// stateFacts tells the hand-over of a listed machine, once it is decided.
+func (c *decision) stateFacts() {
+	facts, m := handover.Of(c.Draft), awsapi.OrZero(c.current)
+	server := &handover.Server{Reference: c.reference(), Size: 1, Watch: listCalls}
+	if c.current != nil {
+		server = m.server()
+		facts.Answers(m.ID, m.addresses()...)
+	}
+	stopped := m.State == Stopping || m.State == Stopped
+	server.Down = stopped || c.current != nil && m.State.Gone() || c.Failed(kind.Instance, c.spec.Name)
+	if stopped && c.Now.Sub(m.Created) > handover.Patience {
+		server.Stopped = fmt.Sprintf("%s is %s (%s)", m.ID, m.State, cmp.Or(m.Reason, "AWS gives no reason"))
+	}
+	facts.AddServer(server)
+
+	wanted := handover.Labels(c.groups())
+	facts.AddOccupant(handover.Occupant{
+		Reference: server.Reference, Created: m.Created, Has: m.SecurityGroupIDs, Wants: wanted, Lacks: handover.Without(wanted, m.SecurityGroupIDs),
+	})
+}

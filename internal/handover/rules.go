@@ -1,0 +1,231 @@
+package handover
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// A rule that the spec drops is revoked at once, unless traffic that the spec keeps still goes through it:
+//
+//	The edit                                The old rule stays until
+//	The target port goes from 8080 to 9090  The old target group is idle
+//	The group "app" is renamed "app2"       All that was in "app" has joined "app2", or has been replaced
+//	A rule moves to another group           That group has it, and all that was in the first is in that too
+//	A NAT gateway is replaced               No route leads to the old one, whose address the rule admits
+//
+// The same goes for leaving a security group, which loses all of its rules at once.
+
+// Rule is one rule of a security group, with one peer.
+type Rule struct {
+	// Group and Peer are the IDs of groups, or their logical names until they have IDs.
+	Group, Peer string
+	// Range is the peer, if that is not a group.
+	Range  netip.Prefix
+	Egress bool
+	// Protocol is empty for all of them. One that has no ports has the widest range.
+	Protocol         string
+	FromPort, ToPort int32
+	// Missing marks a wanted rule that is yet to be authorized.
+	Missing bool
+}
+
+func (r Rule) overlaps(other Rule) bool {
+	anyProtocol := r.Protocol == "" || other.Protocol == ""
+	return r.Egress == other.Egress &&
+		(anyProtocol || r.Protocol == other.Protocol && r.FromPort <= other.ToPort && other.FromPort <= r.ToPort)
+}
+
+func (r Rule) carries(flow Flow) bool {
+	return r.overlaps(Rule{Egress: r.Egress, Protocol: flow.Protocol, FromPort: flow.Port, ToPort: flow.Port})
+}
+
+func (r Rule) mayShareAPeer(other Rule) bool {
+	return r.Peer != "" || other.Peer != "" || r.Range.Overlaps(other.Range)
+}
+
+// AddRules states the rules that a group has in one direction, and those that it is to have.
+func (m *Map) AddRules(have, want []Rule) {
+	m.rules, m.wantedRules = append(m.rules, have...), append(m.wantedRules, want...)
+}
+
+// Occupant is something that is in security groups: a machine, a scaling group or a load balancer.
+type Occupant struct {
+	plan.Reference
+	Fate    Fate
+	Created time.Time
+	// Has are the groups that some of its interfaces are in, and Wants those that a listed one is to be in.
+	Has, Wants []string
+	// Lacks are the wanted groups that some of its interfaces are not in yet.
+	Lacks []string
+	// Frozen marks a listed one that will not join them, such as a scaling group whose rollouts are disabled.
+	Frozen bool
+}
+
+// AddOccupant states an occupant.
+func (m *Map) AddOccupant(o Occupant) { m.occupants = append(m.occupants, o) }
+
+// Joined says that the occupant with this ID is in all the groups that it wants.
+type Joined string
+
+// Subject returns the occupant's ID.
+func (c Joined) Subject() string { return string(c) }
+
+// neededFlow is traffic that goes on until some change.
+type neededFlow struct {
+	Flow
+	// source is set for all that comes from one address.
+	source netip.Addr
+	until  plan.Key
+}
+
+// SendsUntil states a flow that a change ends, as the change of a health check's port does.
+func (m *Map) SendsUntil(change plan.Key, flow Flow) {
+	m.flows = append(m.flows, neededFlow{Flow: flow, until: change})
+}
+
+// LeavesFrom states that traffic goes out from a public address until a change, as it does from a NAT gateway's.
+func (m *Map) LeavesFrom(change plan.Key, source netip.Addr) {
+	m.flows = append(m.flows, neededFlow{source: source, until: change})
+}
+
+// Need is what still depends on something that the spec has dropped. The zero value is nothing.
+type Need struct {
+	// Until must hold before it goes.
+	Until []engine.Condition
+	// KeptFor names a resource that the pass leaves as it is, such as one that awaits a prune. It must stay for as long as that does.
+	KeptFor string
+}
+
+// Any reports whether something depends on it.
+func (n Need) Any() bool { return len(n.Until) > 0 || n.KeptFor != "" }
+
+func (n *Need) add(o Occupant) {
+	switch {
+	case o.Fate == Unlisted, o.Frozen:
+		n.KeptFor = o.Kind + " " + o.Name
+	case o.Fate == Retired:
+		n.Until = append(n.Until, engine.Done(engine.Removing(o.Kind, o.Name)))
+	default:
+		n.Until = append(n.Until, Joined(o.ID))
+	}
+}
+
+// changing returns the occupants that are on their way to other groups. For one that
+// is not listed, Wants and Lacks are filled in from those that were made after it.
+func (m *Map) changing() []Occupant {
+	if m.changingFor == len(m.occupants) {
+		return m.changingOccupants
+	}
+	m.changingFor, m.changingOccupants = len(m.occupants), nil
+	for _, o := range m.occupants {
+		if o.Fate != Listed {
+			o.Wants = m.groupsOfSuccessors(o)
+			o.Lacks = slices.DeleteFunc(slices.Clone(o.Wants), func(group string) bool { return slices.Contains(o.Has, group) })
+		}
+		if o.ID != "" && len(o.Lacks) > 0 {
+			m.changingOccupants = append(m.changingOccupants, o)
+		}
+	}
+	return m.changingOccupants
+}
+
+func (m *Map) groupsOfSuccessors(o Occupant) (groups []string) {
+	for _, next := range m.occupants {
+		sameJob := (next.Kind == kind.LoadBalancer) == (o.Kind == kind.LoadBalancer)
+		if next.Fate == Listed && sameJob && (next.ID == "" || !next.Created.Before(o.Created)) {
+			groups = append(groups, next.Wants...)
+		}
+	}
+	return sorted.Set(groups)
+}
+
+// NeedOfRule returns what depends on a rule that the spec has dropped.
+func (m *Map) NeedOfRule(r Rule) (need Need) {
+	standIns := slices.DeleteFunc(slices.Clone(m.wantedRules), func(wanted Rule) bool { return !wanted.overlaps(r) })
+	need.Until = m.flowsThrough(r, func(flow Flow) bool {
+		return !slices.ContainsFunc(standIns, func(wanted Rule) bool {
+			return wanted.Group == r.Group && wanted.carries(flow) && r.Peer == "" && wanted.Peer != "" && m.isOccupied(wanted.Peer)
+		})
+	})
+	for _, o := range m.changing() {
+		if slices.ContainsFunc(standIns, func(wanted Rule) bool { return o.trades(r, wanted) }) {
+			need.add(o)
+		}
+	}
+	if slices.ContainsFunc(standIns, func(wanted Rule) bool {
+		return wanted.Missing && wanted.Group != r.Group && wanted.mayShareAPeer(r) && m.isOccupied(wanted.Group, r.Group)
+	}) {
+		need.Until = append(need.Until, Authorized{})
+	}
+	return need
+}
+
+// trades reports whether an occupant's traffic goes through one rule now, and is to go through another.
+func (o Occupant) trades(old, wanted Rule) bool {
+	asPeer := slices.Contains(o.Has, old.Peer) && slices.Contains(o.Lacks, wanted.Peer)
+	asMember := slices.Contains(o.Has, old.Group) && slices.Contains(o.Lacks, wanted.Group) && wanted.mayShareAPeer(old)
+	return asPeer || asMember
+}
+
+// isOccupied reports whether some occupant is in all of the groups.
+func (m *Map) isOccupied(groups ...string) bool {
+	return slices.ContainsFunc(m.occupants, func(o Occupant) bool {
+		return !slices.ContainsFunc(groups, func(group string) bool { return !slices.Contains(o.Has, group) })
+	})
+}
+
+// flowsThrough returns what ends the outgoing flows that a rule carries, and that depend on it.
+func (m *Map) flowsThrough(r Rule, depends func(Flow) bool) (until []engine.Condition) {
+	uses := func(flow Flow) bool { return r.carries(flow) && depends(flow) }
+	for _, p := range m.pools {
+		if m.IsLeaving(p.ID) && slices.ContainsFunc(p.Flows, uses) {
+			until = append(until, Idle(p.ID), Detached(p.ID))
+		}
+	}
+	for _, flow := range m.flows {
+		if flow.source.IsValid() && r.Range.IsSingleIP() && r.Range.Addr() == flow.source || !flow.source.IsValid() && uses(flow.Flow) {
+			until = append(until, engine.Done(flow.until))
+		}
+	}
+	return until
+}
+
+// Detached says that the scaling groups which are to leave the pool with this ID have done so.
+// Until then AWS replaces the members that fail its health check.
+type Detached string
+
+// Subject returns the pool's ID.
+func (c Detached) Subject() string { return string(c) }
+
+// NeedOfGroups returns what depends on the occupant with an ID staying in some security groups that the spec
+// takes from it. If anything does, the occupant joins its new groups first, and leaves these in a second step.
+func (m *Map) NeedOfGroups(id string, groups []string) (need Need) {
+	for _, r := range m.rules {
+		var otherEnd string
+		switch {
+		case slices.Contains(groups, r.Group):
+			otherEnd = r.Peer
+		case slices.Contains(groups, r.Peer):
+			otherEnd = r.Group
+		default:
+			continue
+		}
+		if !r.Egress || r.Protocol != "" { // Any new group lets all traffic out as well.
+			need.Until = append(need.Until, m.flowsThrough(r, func(Flow) bool { return true })...)
+		}
+		for _, o := range m.changing() {
+			// A scaling group changes member by member, and those may talk to each other.
+			isOther := o.ID != id || o.Kind == kind.ScalingGroup
+			if isOther && slices.Contains(o.Has, otherEnd) && !slices.Contains(o.Wants, otherEnd) {
+				need.add(o)
+			}
+		}
+	}
+	return need
+}
