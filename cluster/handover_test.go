@@ -33,7 +33,7 @@ func renameBalancer(spec *cluster.Spec) {
 // moveToPort gives the shop another target group.
 func moveToPort(spec *cluster.Spec, port int32) {
 	lb := &spec.LoadBalancers[0]
-	lb.TargetGroups, lb.Listeners[0].Action = []loadbalancer.TargetGroup{{Name: "green", Port: port}}, forwardTo("green")
+	lb.TargetGroups, lb.Listeners[0].Action = []loadbalancer.TargetGroup{{Name: "green", Port: port}}, onlyTo("green")
 	spec.ScalingGroups[0].TargetGroups = []scope.Ref{{Name: lb.Name + "/green"}}
 	spec.SecurityGroups[1].Ingress[0].Port = port
 }
@@ -144,7 +144,7 @@ func TestASuccessorWhoseMembersCrashInALoopIsAnErrorInBoundedTime(t *testing.T) 
 func TestAScalingGroupShrinksOnlyAfterItsTrafficHasMoved(t *testing.T) {
 	withShop(t, nil, func(t *testing.T, s *shop) {
 		lb, green := &s.spec.LoadBalancers[0], s.spec.ScalingGroups[0]
-		lb.TargetGroups, lb.Listeners[0].Action = append(lb.TargetGroups, loadbalancer.TargetGroup{Name: "green", Port: 8080}), forwardTo("green")
+		lb.TargetGroups, lb.Listeners[0].Action = append(lb.TargetGroups, loadbalancer.TargetGroup{Name: "green", Port: 8080}), onlyTo("green")
 		green.Name, green.TargetGroups = "green", []scope.Ref{{Name: "front/green"}}
 		s.spec.ScalingGroups = append(s.spec.ScalingGroups, green)
 		s.spec.ScalingGroups[0].Size = aws.Int32(0)
@@ -251,7 +251,7 @@ func TestNoMemberIsLostToTheHealthCheckOfANewTargetGroup(t *testing.T) {
 	withShop(t, nil, func(t *testing.T, s *shop) {
 		members, lb, g := s.instanceIDs(), &s.spec.LoadBalancers[0], &s.spec.ScalingGroups[0]
 		lb.TargetGroups = append(lb.TargetGroups, loadbalancer.TargetGroup{Name: "metrics", Port: 9100})
-		lb.Listeners = append(lb.Listeners, loadbalancer.Listener{Port: 9100, Action: forwardTo("metrics")})
+		lb.Listeners = append(lb.Listeners, loadbalancer.Listener{Port: 9100, Action: onlyTo("metrics")})
 		g.TargetGroups = append(g.TargetGroups, scope.Ref{Name: "front/metrics"})
 		assert.Contains(t, s.plan().String(), "! no member is replaced")
 		s.failWith(awserrors.Stuck) // No rule admits its health checks.

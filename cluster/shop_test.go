@@ -44,7 +44,7 @@ func admits(port int32, group string) securitygroup.Rule {
 	return securitygroup.Rule{Protocol: securitygroup.TCP, Port: port, Groups: []securitygroup.GroupRef{{Name: group}}}
 }
 
-func forwardTo(group string) *loadbalancer.Action {
+func onlyTo(group string) *loadbalancer.Action {
 	return &loadbalancer.Action{Forward: []loadbalancer.Forward{{TargetGroup: group}}}
 }
 
@@ -58,7 +58,7 @@ func shopSpec(zone scope.Ref) cluster.Spec {
 		LoadBalancers: []loadbalancer.LoadBalancer{{
 			Name: "front", Type: loadbalancer.Application, SecurityGroups: []scope.Ref{{Name: "edge"}},
 			TargetGroups: []loadbalancer.TargetGroup{{Name: "blue", Port: 8080}},
-			Listeners:    []loadbalancer.Listener{{Port: 80, Action: forwardTo("blue")}},
+			Listeners:    []loadbalancer.Listener{{Port: 80, Action: onlyTo("blue")}},
 		}},
 		ScalingGroups: []scalinggroup.Group{{
 			Name: "web", Size: aws.Int32(4), Types: []string{large.Type}, Image: large.Image,

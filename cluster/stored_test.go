@@ -47,7 +47,8 @@ func TestWhatAWaitForHealthAndADeleteInProgressStore(t *testing.T) {
 			require.GreaterOrEqual(t, i, 0, "no entry for %s %s", kind, name)
 			return status.Resources[i].Attributes
 		}
-		waiting, err := r.keepTrying(editMachines(r.spec, newUID), 2*time.Minute)
+		r.SetTimings(awstest.Timings{TargetHealth: time.Hour, InstanceTerminate: time.Minute})
+		waiting, err := r.keepTrying(editMachines(r.spec, newUID), 4*time.Minute)
 		require.NoError(t, err)
 		successor := cluster.Outputs(waiting.Status).Machines["web-0"].ID
 		assert.Regexp(t, `^\d+$`, attributesOf(waiting.Status, "clock", "hold create successor of web-0 "+r.out.Machines["web-0"].ID)["since"])
