@@ -143,10 +143,12 @@ func (k Kubernetes) Spec() Spec {
 
 // WorkerGroup gives a copy of a scaling group a node's security groups and tags. With neither
 // a fixed size nor target tracking, it also gets the tags by which cluster-autoscaler finds it.
+// New user data starts no rollout unless Rollout.OnUserData is set, as a join token rotates.
 func (k Kubernetes) WorkerGroup(template scalinggroup.Group) scalinggroup.Group {
 	g := *template.DeepCopy()
 	node := k.WorkerMachine(g.Name, instance.Instance{SecurityGroups: g.SecurityGroups, Tags: g.Tags})
 	g.SecurityGroups, g.Tags = node.SecurityGroups, node.Tags
+	g.Rollout.IgnoreUserData = g.Rollout.IgnoreUserData || !g.Rollout.OnUserData
 	if g.Size == nil && g.TargetTracking == (scalinggroup.TargetTracking{}) {
 		const autoscaler = "k8s.io/cluster-autoscaler/"
 		g.GroupTags = tags.Merge(map[string]string{autoscaler + "enabled": "true", autoscaler + k.Name: "owned"}, g.GroupTags)

@@ -251,6 +251,11 @@ func (c *decision) readsLag() bool {
 
 // reportLaunchFailure makes an error of failures that have lasted. A first group's may fail while Auto Scaling's own role spreads.
 func (c *decision) reportLaunchFailure() {
+	if c.have.suspends("Launch") && c.server.Incomplete {
+		c.Fail(kind.ScalingGroup, c.Name, awserrors.Conflict.Errorf(
+			"has %d of %d members in service, and its process Launch is suspended; resume that", c.have.inService(), c.server.Size))
+		return
+	}
 	if c.have.LaunchFailure == "" || c.Now.Sub(c.have.FailingSince) <= c.Window {
 		return
 	}

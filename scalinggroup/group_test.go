@@ -74,8 +74,8 @@ func TestAShortageAndAnInterruptionHealWithNoPass(t *testing.T) {
 	})
 }
 
-func TestUserDataReplacesMembersOnlyIfAskedAndVersionsStayBounded(t *testing.T) {
-	withGroup(t, nil, func(t *testing.T, a *account, spec scalinggroup.Spec, g *scalinggroup.Group) {
+func TestIgnoredUserDataReplacesNoMemberAndVersionsStayBounded(t *testing.T) {
+	withGroup(t, func(g *scalinggroup.Group) { g.Rollout.IgnoreUserData = true }, func(t *testing.T, a *account, spec scalinggroup.Spec, g *scalinggroup.Group) {
 		first := a.members("id")
 		for i := range 30 {
 			g.UserData = scalinggroup.UserData(fmt.Sprint("secret-", i%20+1))
@@ -90,7 +90,7 @@ func TestUserDataReplacesMembersOnlyIfAskedAndVersionsStayBounded(t *testing.T) 
 		g.Size = aws.Int32(3)
 		a.settle(spec)
 		assert.Len(t, slices.Compact(a.members("userDataSHA256")), 2, "a new member has the new data")
-		g.Rollout.OnUserData = true
+		g.Rollout = scalinggroup.Rollout{OnUserData: true}
 		a.settle(spec)
 		assert.Len(t, slices.Compact(a.members("userDataSHA256")), 1)
 	})

@@ -18,11 +18,12 @@ func resolver(pass engine.Pass) *ami.Resolver {
 	return engine.Client(pass, ec2api.Service, func(cfg aws.Config) *ami.Resolver { return ami.New(cfg) })
 }
 
-// lookUpImage returns nil if the group keeps an image that is known to suit its types.
-func lookUpImage(ctx context.Context, r *engine.Reader, want *Group, have ObservedGroup, t ObservedTemplate) (*ObservedImage, error) {
+// lookUpImage returns nil for a group at rest that keeps its image. One that is to launch members
+// checks that the image is still there, and otherwise takes what its selector gives now.
+func lookUpImage(ctx context.Context, r *engine.Reader, want *Group, have ObservedGroup, t ObservedTemplate, atRest bool) (*ObservedImage, error) {
 	kept := t.imageFor(want, have)
 	if kept != "" && !want.Rollout.OnNewImage {
-		if t.find(have, func(s stamp) bool { return s.image == kept && s.types == hashOf(want.Types) }).Number != 0 {
+		if atRest {
 			return nil, nil //nolint:nilnil // There is nothing to look up.
 		}
 		if image, err := resolve(ctx, r, ami.Selector{ID: kept}, want.Types); err != nil || image.Err == nil {

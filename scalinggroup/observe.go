@@ -87,7 +87,10 @@ func observe(ctx context.Context, r *engine.Reader, spec Spec, trustStatus bool)
 	}
 	images := make([]*ObservedImage, len(spec.Groups))
 	err = flight.Each(spec.Groups, func(i int, want Group) (err error) {
-		images[i], err = lookUpImage(ctx, r, &want, o.group(want.Name), o.template(want.Name))
+		have := o.group(want.Name)
+		least, most := want.bounds()
+		atRest := have.inService() >= have.DesiredCapacity && have.MinSize == least && have.MaxSize == most && !o.mayRoll(r, spec, &want, have)
+		images[i], err = lookUpImage(ctx, r, &want, have, o.template(want.Name), atRest)
 		return err
 	})
 	o.Images = map[string]ObservedImage{}

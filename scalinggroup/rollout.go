@@ -76,12 +76,13 @@ func (r ObservedRefresh) active() bool {
 
 // outdated lists the members that the spec would not launch. Those that came with an adopted group count as of the first version.
 func outdated(want *Group, wanted stamp, have ObservedGroup, t ObservedTemplate) []ObservedMember {
+	byUserData := want.rollsUserData(wanted, have, t)
 	return slices.DeleteFunc(slices.Clone(have.Members), func(m ObservedMember) bool {
 		if m.LaunchTemplateID != t.ID || t.ID == "" {
 			first := t.version(1).stamp()
-			return t.ID == "" || first.fits(wanted, want.Rollout) && (first.types == wanted.types || slices.Contains(want.Types, m.Type))
+			return t.ID == "" || first.fits(wanted, byUserData) && (first.types == wanted.types || slices.Contains(want.Types, m.Type))
 		}
-		return t.version(m.Version).stamp().fits(wanted, want.Rollout) && (m.Type == "" || slices.Contains(want.Types, m.Type))
+		return t.version(m.Version).stamp().fits(wanted, byUserData) && (m.Type == "" || slices.Contains(want.Types, m.Type))
 	})
 }
 
@@ -137,7 +138,7 @@ func (c *decision) roll() {
 	t, m, last := c.haveTemplate, markerOf(c.have), append(slices.Clip(c.have.Refreshes), ObservedRefresh{ID: noRefresh})[0]
 	isWanted := func(version int64) bool {
 		s := t.version(version).stamp()
-		return s.fits(c.want, c.Rollout) && s.types == c.want.types
+		return s.fits(c.want, !c.Rollout.IgnoreUserData) && s.types == c.want.types
 	}
 	own := m.describes(c.have.Refreshes)
 	current := own && isWanted(m.version)
@@ -252,15 +253,31 @@ func (c *decision) configurationFields() []plan.Field {
 const kindConfiguration = "scaling-group-template"
 
 // configure points the group at the wanted version, for the members that it launches from now on.
-func (c *decision) configure() {
+func (c *decision) configure() { c.configureFor(rolloutMarker{}) }
+
+// configureFor is configure before a rollout, if the marker's after is set. It then marks the group first.
+func (c *decision) configureFor(next rolloutMarker) {
 	fields := c.configurationFields()
 	if len(fields) == 0 {
 		return
 	}
+	rolls := next.after != ""
+	if old := markerOf(c.have); !rolls && old.version != 0 && c.have.LaunchTemplateID != c.template.ID {
+		next = rolloutMarker{0, old.after} // Its version is one of a template that someone has deleted.
+	}
 	step := engine.Step{
-		Change: plan.Change{Action: plan.Update, Kind: kindConfiguration, Name: c.Name, ID: c.ref.ID, Fields: fields}, Calls: updateCalls,
-		Needs: []plan.Reference{c.template, c.version}, Awaits: c.launchable(), Enables: c.releases([]ObservedMember{{Version: c.have.versionOf(c.haveTemplate)}}),
+		Change: plan.Change{Action: plan.Update, Kind: kindConfiguration, Name: c.Name, ID: c.ref.ID, Fields: fields},
+		Calls:  slices.Concat(updateCalls, awsapi.When(next.after != "", []awsapi.Call{tagger.SetCall})),
+		Needs:  []plan.Reference{c.template, c.version}, Awaits: c.launchable(), Enables: c.releases([]ObservedMember{{Version: c.have.versionOf(c.haveTemplate)}}),
 		Do: func(ctx context.Context, run *engine.Run) error {
+			if rolls {
+				next.version = number(run.ID(c.version))
+			}
+			if next.after != "" {
+				if err := next.set(ctx, run, c.ref.ID); err != nil {
+					return err
+				}
+			}
 			config := c.configuration(run)
 			_, err := client(run).UpdateAutoScalingGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{
 				AutoScalingGroupName: &c.ref.ID, LaunchTemplate: config.LaunchTemplate, MixedInstancesPolicy: config.MixedInstancesPolicy, CapacityRebalance: awsapi.Optional(c.Spot != nil),
@@ -283,7 +300,7 @@ func (c *decision) start(last ObservedRefresh, old []ObservedMember, count int) 
 	if rollsBack {
 		change.Fields = append(change.Fields, c.configurationFields()...)
 	} else {
-		c.configure()
+		c.configureFor(rolloutMarker{after: last.ID})
 	}
 	c.note(ObservedRefresh{Status: "Pending"})
 	c.Add(engine.Step{

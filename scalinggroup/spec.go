@@ -95,11 +95,14 @@ type Spot struct {
 }
 
 // Rollout says when and how members are replaced. By default they are when their machine
-// settings change, but for the user data and the tags, which only new members get.
+// settings or their user data change. Only new members get a change to the tags.
 type Rollout struct {
 	// Disabled starts none, and leaves outdated members as drift.
 	Disabled bool `json:"disabled,omitempty"`
-	// OnUserData also replaces the members when the user data changes.
+	// IgnoreUserData gives a change to the user data only to new members, as suits a join token that rotates.
+	IgnoreUserData bool `json:"ignoreUserData,omitempty"`
+	// OnUserData replaces every member whose user data is not the spec's, also one that an
+	// earlier change has passed over. It keeps the Kubernetes preset from setting IgnoreUserData.
 	OnUserData bool `json:"onUserData,omitempty"`
 	// OnNewImage looks the image up in each pass. Without it, a selector keeps the image that it first gave.
 	OnNewImage bool `json:"onNewImage,omitempty"`

@@ -64,8 +64,16 @@ func (g *Group) stamp(image, profile string, groupIDs []string, memberTags map[s
 }
 
 // fits reports whether a member with one stamp can stay in a group that wants another, its type aside.
-func (s stamp) fits(want stamp, r Rollout) bool {
-	return s.machine == want.machine && (!r.OnUserData || s.userData == want.userData)
+func (s stamp) fits(want stamp, byUserData bool) bool {
+	return s.machine == want.machine && (!byUserData || s.userData == want.userData)
+}
+
+// rollsUserData reports whether members are replaced for their user data. They are from the edit that changes
+// it until its rollout is over. Those that a change has passed over stay, as nobody expects them to go now.
+func (g *Group) rollsUserData(wanted stamp, have ObservedGroup, t ObservedTemplate) bool {
+	launched, rolledTo := t.version(max(have.versionOf(t), 1)).stamp(), t.version(markerOf(have).version).stamp()
+	changes := launched.userData != wanted.userData || rolledTo.userData == wanted.userData
+	return g.Rollout.OnUserData || changes && !g.Rollout.IgnoreUserData
 }
 
 func (t ObservedTemplate) version(number int64) ObservedVersion {

@@ -39,6 +39,9 @@ func (s Spec) Validate() error {
 		p.Field("graceSeconds").Between(g.GraceSeconds, 1, 86400)
 		p.Field("drainSeconds").Between(g.DrainSeconds, 30, 7200)
 		p.Field("rollout").Field("surgePercent").Between(g.Rollout.SurgePercent, 1, 100)
+		if g.Rollout.IgnoreUserData && g.Rollout.OnUserData {
+			p.Field("rollout").Field("ignoreUserData").Errorf("cannot be set together with onUserData")
+		}
 		launch.Metadata(g.Metadata).Validate(p.Field("metadata"), s.Tags, g.Tags)
 		tags.Validate(p.Field("tags"), g.Tags, s.Tags)
 		tags.Validate(p.Field("groupTags"), g.GroupTags, s.Tags, g.Tags)
