@@ -170,7 +170,7 @@ func (df *differ) reportForeign(ref plan.Reference, e entry, obstacle string) {
 func (df *differ) write(r Record, planned plan.Change, zone, target plan.Reference, have entry, replaced []ObservedRecord, left []lingering) engine.Step {
 	step := engine.Step{
 		Change: planned, Calls: changeCalls, Needs: append(r.target(df.Draft), zone),
-		Awaits: engine.AllDone(engine.Creating(target.Kind, target.Name), engine.Creating(kind.AddressAssociation, r.Machine)),
+		Awaits: engine.AllDone(engine.Creating(target.Kind, target.Name), engine.Creating(kind.AddressAssociation, importer.If(r.PublicIP, r.Machine))),
 	}
 	if len(replaced) > 0 {
 		step.Fields = append(step.Fields, plan.Field{Name: "type", From: replaced[0].Type, To: r.key().recordType})

@@ -116,11 +116,14 @@ func (b *balancer) warnOfSpares(chosen []plan.Reference) {
 	}
 }
 
-// subnetsReady returns the keys of what gives the subnets the IPv6 ranges that dual stack needs.
+// subnetsReady is what a node in each subnet needs: its IPv6 range for dual stack, and its route if it faces the internet.
 func (b *balancer) subnetsReady() (conditions []engine.Condition) {
 	for _, subnet := range b.subnets {
 		if b.IPAddressType == DualStack {
 			conditions = append(conditions, ready.Configured(subnet.Name))
+		}
+		if b.Scheme == InternetFacing {
+			conditions = append(conditions, ready.Routed(subnet.Name))
 		}
 	}
 	return conditions

@@ -108,9 +108,6 @@ func (b *balancer) destinationOf(f forward) string {
 // building returns the keys of all that a load balancer needs before a name points at it.
 func (b *balancer) building() []plan.Key {
 	keys := []plan.Key{b.creating(), engine.Updating(kind.LoadBalancer, b.Name)}
-	for _, subnet := range b.subnets {
-		keys = append(keys, engine.Creating(kind.RouteAssociation, subnet.Name))
-	}
 	for _, l := range b.Listeners {
 		name := listenerName(b.Name, l.Port)
 		keys = append(keys, engine.Creating(kind.Listener, name), engine.Updating(kind.Listener, name), engine.Updating(kind.Listener, later(name)))

@@ -103,6 +103,7 @@ func TestANewerImageStartsNoRolloutUnlessTheSpecSaysSo(t *testing.T) {
 		a.settle(spec)
 		second := a.newImage("app-2")
 		a.restart()
+		spec.Groups[0].Rollout.IgnoreUserData = true
 		spec.Groups[0].UserData, spec.Groups[0].Types = "other", []string{"t3.large", "m6i.large"}
 		assert.Equal(t, []string{"CreateLaunchTemplateVersion", "UpdateAutoScalingGroup"}, a.settle(spec))
 		assert.Equal(t, first.ID, a.group().Config["image"])
@@ -114,7 +115,9 @@ func TestANewerImageStartsNoRolloutUnlessTheSpecSaysSo(t *testing.T) {
 
 func TestARolloutSurvivesACrashAndIsSuperseded(t *testing.T) {
 	for _, noRollback := range []bool{false, true} {
-		withGroup(t, func(g *scalinggroup.Group) { g.Rollout.NoRollback = noRollback }, func(t *testing.T, a *account, spec scalinggroup.Spec, g *scalinggroup.Group) {
+		withGroup(t, func(g *scalinggroup.Group) {
+			g.Rollout = scalinggroup.Rollout{NoRollback: noRollback, IgnoreUserData: true}
+		}, func(t *testing.T, a *account, spec scalinggroup.Spec, g *scalinggroup.Group) {
 			g.Image = a.newImage("second")
 			lift := a.Inject(awstest.Fault{Action: "StartInstanceRefresh", Count: awstest.Always, Effect: awstest.Effect{LoseRequest: true}})
 			_, err := a.pass(spec)()
@@ -142,7 +145,7 @@ func TestARolloutSurvivesACrashAndIsSuperseded(t *testing.T) {
 }
 
 func TestABadImageRollsBackAndIsNotTriedAgainUnasked(t *testing.T) {
-	withGroup(t, nil, func(t *testing.T, a *account, spec scalinggroup.Spec, g *scalinggroup.Group) {
+	withGroup(t, func(g *scalinggroup.Group) { g.Rollout.IgnoreUserData = true }, func(t *testing.T, a *account, spec scalinggroup.Spec, g *scalinggroup.Group) {
 		first := a.members("id")
 		g.Image = a.newImage("bad")
 		mend := a.FailHealthChecks(g.Image.ID)

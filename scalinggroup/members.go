@@ -199,9 +199,3 @@ func (c *decision) awaitVacating() {
 		})
 	}
 }
-
-// announce shows a change in the plan that a later pass makes, once a hold has ended.
-func (c *decision) announce(change plan.Change, hold plan.Key) {
-	change.After = []plan.Key{hold}
-	c.Add(engine.Step{Change: change, Do: func(context.Context, *engine.Run) error { return engine.Wait("comes in a later pass") }})
-}

@@ -131,7 +131,7 @@ func (c *decision) roll() {
 		c.Hold(engine.Hold{Key: engine.Creating(kindRollout, c.Name), ID: c.ref.ID, Message: "waits for its security groups", Passive: true, Enables: c.releases(c.have.Members)})
 		isNew := func(group plan.Reference) bool { return c.Plans(engine.Creating(group.Kind, group.Name)) }
 		if slices.ContainsFunc(c.securityGroups, isNew) {
-			c.announceRollout(" (new security groups)", engine.Creating(kindRollout, c.Name))
+			c.foreseeRollout(engine.Creating(kindRollout, c.Name))
 		}
 		return
 	}
@@ -159,7 +159,7 @@ func (c *decision) roll() {
 			c.cancel(m, last)
 		}
 		if !current && len(replaceable) > 0 {
-			c.announceRollout(" (next)", engine.Creating(kindRollout, c.Name))
+			c.foreseeRollout(engine.Creating(kindRollout, c.Name))
 		}
 		wait("is %s, at %d%%, with %d members to replace%s", last.Status, last.Percent, len(replaceable), importer.If(!own, "; the owner may not have started it"))
 	case current && last.Status != "Successful" && (len(replaceable) > 0 || !isWanted(c.have.versionOf(t))):
@@ -197,10 +197,10 @@ func rolloutChange(name string, count int) plan.Change {
 	}
 }
 
-// announceRollout shows one that is to replace all members once a hold has ended.
-func (c *decision) announceRollout(suffix string, hold plan.Key) {
+// foreseeRollout shows one that is to replace all members once a hold has ended.
+func (c *decision) foreseeRollout(hold plan.Key) {
 	if count := len(replaceable(c.have.Members)); count > 0 && !c.Rollout.Disabled {
-		c.announce(rolloutChange(c.Name+suffix, count), hold)
+		c.Foresee(rolloutChange(c.Name, count), hold)
 	}
 }
 
@@ -220,7 +220,7 @@ func (c *decision) keepOldSecurityGroups() {
 		Message: "keeps " + strings.Join(dropped, ", ") + " until the traffic has moved", Enables: engine.AllUnused(dropped...),
 	}
 	c.Hold(hold)
-	c.announceRollout(" (old security groups)", hold.Key)
+	c.foreseeRollout(hold.Key)
 }
 
 // maxRollout is how long a rollout may last with nothing else changing.

@@ -51,9 +51,9 @@ func (c *decision) attach(ref plan.Reference, listed engine.Condition) plan.Key 
 		change.Caution = "no member is replaced for failing a target group's health check until all have passed this one's"
 	}
 	if ref.ID == "" { // The group's tag must list its ARN first.
-		hold := engine.Hold{Key: engine.Updating(change.Kind, change.Name), Message: "waits for the target group " + ref.Name, Patience: handover.Patience}
+		hold := engine.Hold{Key: change.Key(), Message: "waits for the target group " + ref.Name, Patience: handover.Patience}
 		c.Hold(hold)
-		c.announce(change, hold.Key)
+		c.Foresee(change, hold.Key)
 		return change.Key()
 	}
 	step := engine.Step{

@@ -21,6 +21,7 @@ type Draft struct {
 	plan        plan.Plan
 	steps       []Step
 	holds       []Hold
+	foreseen    []plan.Change
 	edges       graph
 	alsoEnables map[plan.Key][]Condition
 	records     records
@@ -100,6 +101,12 @@ func (d *Draft) Add(step Step) {
 
 // Hold appends something to wait for.
 func (d *Draft) Hold(hold Hold) { d.holds = append(d.holds, hold) }
+
+// Foresee shows a change in the plan that only a later pass can make, once a hold has ended. Nothing waits for it.
+func (d *Draft) Foresee(change plan.Change, hold plan.Key) {
+	change.After = []plan.Key{hold}
+	d.foreseen = append(d.foreseen, change)
+}
 
 // Plans reports whether some step so far has a key.
 func (d *Draft) Plans(key plan.Key) bool {
@@ -193,6 +200,7 @@ func (d *Draft) finish() (plan.Plan, error) {
 	for _, step := range d.steps {
 		d.plan.Changes = append(d.plan.Changes, step.Change)
 	}
+	d.plan.Changes = append(d.plan.Changes, d.foreseen...)
 	for _, hold := range d.holds {
 		d.plan.Waits = append(d.plan.Waits, plan.Note{Kind: hold.Key.Kind, Name: hold.Key.Name, ID: hold.ID, Message: hold.Message})
 	}

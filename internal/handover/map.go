@@ -178,6 +178,13 @@ func (m *Map) IsLeaving(id string) bool {
 	return m.leaving[id]
 }
 
+// losesAName reports whether clients may still use an address of a resource that a record leaves.
+func (m *Map) losesAName(id string) bool {
+	return slices.ContainsFunc(m.exits, func(e exit) bool {
+		return slices.ContainsFunc(e.old, func(old string) bool { return slices.Contains(m.addresses, old) && slices.Contains(m.links[old], id) })
+	})
+}
+
 // finish turns the facts into conditions, once all are stated.
 func (m *Map) finish() {
 	for _, e := range m.exits {

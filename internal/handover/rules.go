@@ -17,6 +17,7 @@ import (
 //	The target port goes from 8080 to 9090  The old target group is idle
 //	The group "app" is renamed "app2"       All that was in "app" has joined "app2", or has been replaced
 //	A rule moves to another group           That group has it, and all that was in the first is in that too
+//	A name moves to what is in other groups No client has the old address
 //	A NAT gateway is replaced               No route leads to the old one, whose address the rule admits
 //
 // The same goes for leaving a security group, which loses all of its rules at once.
@@ -158,10 +159,14 @@ func (m *Map) NeedOfRule(r Rule) (need Need) {
 			need.add(o)
 		}
 	}
-	if slices.ContainsFunc(standIns, func(wanted Rule) bool {
-		return wanted.Missing && wanted.Group != r.Group && wanted.mayShareAPeer(r) && m.isOccupied(wanted.Group, r.Group)
-	}) {
+	elsewhere := slices.DeleteFunc(standIns, func(wanted Rule) bool { return wanted.Group == r.Group || !wanted.mayShareAPeer(r) })
+	if slices.ContainsFunc(elsewhere, func(wanted Rule) bool { return wanted.Missing && m.isOccupied(wanted.Group, r.Group) }) {
 		need.Until = append(need.Until, Authorized{})
+	}
+	for _, o := range m.occupants {
+		if len(elsewhere) > 0 && slices.Contains(o.Has, r.Group) && m.losesAName(o.ID) {
+			need.Until = append(need.Until, Idle(o.ID))
+		}
 	}
 	return need
 }
@@ -206,6 +211,9 @@ func (c Detached) Subject() string { return string(c) }
 // NeedOfGroups returns what depends on the occupant with an ID staying in some security groups that the spec
 // takes from it. If anything does, the occupant joins its new groups first, and leaves these in a second step.
 func (m *Map) NeedOfGroups(id string, groups []string) (need Need) {
+	if len(groups) > 0 && m.losesAName(id) {
+		need.Until = append(need.Until, Idle(id))
+	}
 	for _, r := range m.rules {
 		var otherEnd string
 		switch {
