@@ -14,6 +14,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scalinggroup"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -53,7 +54,7 @@ func (df *differ) awaitMovingMembers() {
 		if subnetIDs = sorted.Set(subnetIDs); len(subnetIDs) > 0 && group.Fate == handover.Listed {
 			df.Hold(engine.Hold{
 				Key: engine.Removing(kind.Subnet, "of "+group.Name), ID: group.ID, Enables: engine.AllUnused(subnetIDs...),
-				Message: "still has members in " + strings.Join(subnetIDs, ", "),
+				Message: "still has members in " + strings.Join(subnetIDs, ", "), After: []plan.Key{engine.Creating(group.Kind, group.Name)},
 			})
 		}
 	}

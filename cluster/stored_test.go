@@ -47,11 +47,13 @@ func TestWhatAWaitForHealthAndADeleteInProgressStore(t *testing.T) {
 			require.GreaterOrEqual(t, i, 0, "no entry for %s %s", kind, name)
 			return status.Resources[i].Attributes
 		}
-		r.SetTimings(awstest.Timings{TargetHealth: time.Hour, InstanceTerminate: time.Minute})
+		slow := awstest.RealisticTimings()
+		slow.TargetHealth = time.Hour
+		r.SetTimings(slow)
 		waiting, err := r.keepTrying(editMachines(r.spec, newUID), 4*time.Minute)
 		require.NoError(t, err)
 		successor := cluster.Outputs(waiting.Status).Machines["web-0"].ID
-		assert.Regexp(t, `^\d+$`, attributesOf(waiting.Status, "clock", "hold create successor of web-0 "+r.out.Machines["web-0"].ID)["since"])
+		assert.Regexp(t, `^\d+:[0-9a-f]{8},[0-9a-f]{8}$`, attributesOf(waiting.Status, "clock", "waits vpc-cidr")["holds"])
 
 		deleting := must(r.deleting(r.ctx)).Status
 		assert.Equal(t, map[string]string{"deleted": r.out.LoadBalancers["front"].DNSName}, attributesOf(deleting, "load-balancer", "front"))

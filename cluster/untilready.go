@@ -10,6 +10,7 @@ import (
 	"time"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -20,7 +21,7 @@ type RepeatOptions struct {
 	// Progress is told of every pass, the last included.
 	Progress func(plan.Result, error)
 	// AwaitHealthy goes on after a pass is ready, until all the Targets in its
-	// plan are healthy. Give ctx a deadline, since a target may never be.
+	// plan are healthy, and each listener has one. Give ctx a deadline, since a target may never be.
 	AwaitHealthy bool
 }
 
@@ -32,6 +33,9 @@ type RepeatOptions struct {
 // or a person is returned once the rest of the work is done, or has made no
 // change for 15 minutes. A delete that is blocked finishes all that it can.
 func UntilReady(ctx context.Context, pass func(context.Context) (plan.Result, error), opts RepeatOptions) (plan.Result, error) {
+	if opts.AwaitHealthy {
+		ctx = engine.AwaitingHealth(ctx)
+	}
 	lastChange := time.Now()
 	for {
 		result, err := pass(ctx)
@@ -88,7 +92,7 @@ func hopeless(result plan.Result, err error, sinceChange time.Duration) bool {
 	polling := len(result.Waits) > 0 && result.RequeueAfter > 0 && result.RequeueAfter < time.Minute
 	return len(result.Changes) == 0 && slices.ContainsFunc(awserrors.Split(err), func(e *awserrors.Error) bool {
 		if e.Kind == awserrors.Blocked {
-			return len(result.Waits) == 0
+			return !polling
 		}
 		return (awserrors.Permanent(e) || awserrors.NeedsPerson(e)) && (!polling || sinceChange > maxFinishing)
 	})

@@ -40,6 +40,7 @@ func (c component) Diff(d *engine.Draft, spec Spec, o Observed) {
 		own[z.Name] = df.ensureZone(i, z)
 	}
 	for i, r := range spec.Records {
+		df.refuseDangling(i, r)
 		zone := own[r.Zone.Name]
 		if r.Zone.ID != "" {
 			zone = df.usersZone(r, i)
@@ -131,6 +132,11 @@ func (df *differ) ensureRecord(r Record, zone plan.Reference) {
 		handover.Of(df.Draft).Moves(handover.Move{Change: change.Key(), Old: []string{importer.If(prior.Attributes[attrTarget] != target.ID, prior.Attributes[attrTarget])}})
 		return
 	}
+	if !known && df.hasLostItsAddress(have, target) {
+		df.withdraw(have)
+		df.Hold(engine.Hold{Key: engine.Creating(kind.Record, ref.Name), Message: "comes back once " + r.Machine + " has such an address", Passive: true})
+		return
+	}
 	left = append(left, have.leaving(df.Draft, want.destinations())...)
 	df.stateMove(change.Key(), left)
 	if !known && target.ID != "" {
@@ -211,10 +217,10 @@ func (df *differ) pruneEntry(e entry) {
 	prior, _ := df.Recorded(kind.Record, e.name())
 	switch {
 	case df.Kept(e.id()), !df.Selects(e.tags(df.Region)):
-	case !df.spec.Prune, e.record != nil && e.record.SetIdentifier != "":
+	case !df.spec.Prune && e.record != nil && !df.dangles(e), e.record != nil && e.record.SetIdentifier != "":
 		df.Drift(kind.Record, e.name(), e.id(), "%s", cmp.Or(df.obstacle(e), resource.Unlisted))
 		if prior.ID == "" || prior.ID == e.id() {
-			df.Record(kind.Record, e.name(), e.id(), engine.Attributes(attrZone, e.zone.ID))
+			df.Record(kind.Record, e.name(), e.id(), engine.Attributes(attrZone, e.zone.ID, attrTarget, prior.Attributes[attrTarget]))
 		}
 	default:
 		df.withdraw(e)

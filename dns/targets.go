@@ -87,13 +87,23 @@ func readBalancer(ctx context.Context, r *engine.Reader, ref scope.Ref) (found [
 // readMachines returns two of one name while one replaces the other. The record then waits.
 func readMachines(ctx context.Context, r *engine.Reader, names []string) (found []plan.Reference, _ error) {
 	reservations, err := ec2api.Reservations(ctx, r, ec2api.Filter("tag:"+tags.OwnerKey, r.Identity.Owner))
+	ended := map[string]map[string]string{}
 	for _, reservation := range reservations {
 		for _, in := range reservation.Instances {
 			all, state := ec2api.TagMap(in.Tags), awsapi.OrZero(in.State).Name
-			if r.Identity.Owns(all) && slices.Contains(names, all[tags.NameKey]) && state != "terminated" && state != "shutting-down" {
+			switch name := all[tags.NameKey]; {
+			case !r.Identity.Owns(all) || !slices.Contains(names, name):
+			case state == "terminated" || state == "shutting-down":
+				ended[name] = tags.Merge(ended[name], map[string]string{aws.ToString(in.InstanceId): string(state)})
+			default:
 				found = append(found, plan.Reference{Kind: kind.Instance, Name: all[tags.NameKey], ID: aws.ToString(in.InstanceId), Outputs: engine.Attributes(
 					kind.AttrPrivateIP, aws.ToString(in.PrivateIpAddress), kind.AttrPublicIP, aws.ToString(in.PublicIpAddress), kind.AttrIPv6, ipv6Of(in))})
 			}
+		}
+	}
+	for _, name := range sorted.Keys(ended) {
+		if !slices.ContainsFunc(found, func(live plan.Reference) bool { return live.Name == name }) {
+			found = append(found, plan.Reference{Kind: kindEnded, Name: name, ID: name, Outputs: ended[name]})
 		}
 	}
 	return found, err

@@ -34,6 +34,8 @@ func (c *decision) stateFacts() {
 	server := &handover.Server{Reference: c.reference(), Size: 1, Watch: listCalls}
 	if c.current != nil {
 		server = m.server()
+	}
+	if !m.State.Gone() {
 		facts.Answers(m.ID, m.addresses()...)
 	}
 	stopped := m.State == Stopping || m.State == Stopped
@@ -42,6 +44,8 @@ func (c *decision) stateFacts() {
 		server.Stopped = fmt.Sprintf("%s is %s (%s)", m.ID, m.State, cmp.Or(m.Reason, "AWS gives no reason"))
 	}
 	facts.AddServer(server)
+	address := c.Resolve(kind.ElasticIP, c.spec.ElasticIP)
+	facts.Answers(address.ID, address.Outputs[kind.AttrPublicIP])
 
 	wanted := handover.Labels(c.groups())
 	facts.AddOccupant(handover.Occupant{

@@ -125,7 +125,7 @@ func (p pool) facts(flows []handover.Flow) *handover.Pool {
 	facts.Name, facts.Zones = p.name, p.zones
 	for _, id := range sorted.Keys(p.members) {
 		for _, t := range p.members[id] {
-			facts.Targets = append(facts.Targets, handover.Target{ID: id, Health: t.health(), State: t.describe()})
+			facts.Targets = append(facts.Targets, handover.Target{ID: id, Health: t.health(), State: t.State, Reason: t.Reason, Text: t.describe()})
 		}
 	}
 	return facts

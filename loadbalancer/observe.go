@@ -58,7 +58,7 @@ func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec 
 			err = next(ctx, r, spec, &o)
 		}
 	}
-	if err == nil && aliased && len(o.LoadBalancers) > 1 {
+	if err == nil && (aliased && len(o.LoadBalancers) > 1 || r.AwaitsHealth) {
 		err = o.readAllTargets(ctx, r)
 	}
 	if err == nil && spec.Prune {

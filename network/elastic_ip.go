@@ -134,6 +134,7 @@ func (k *elasticIPKind) ensure(df *differ) {
 		}, df.observed.Addresses)
 		ref.Outputs = tags.Merge(ref.Outputs, engine.Attributes(inventory.Association, found.AssociationID, inventory.Holder, found.AssociatedWith))
 		df.Provide(ref)
+		handover.Of(df.Draft).Answers(found.ID, found.PublicIP)
 	}
 }
 

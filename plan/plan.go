@@ -28,7 +28,7 @@ type Plan struct {
 	// Warnings point at parts of the spec that may not do what was meant.
 	Warnings []Note `json:"warnings,omitempty"`
 	// Targets has the health of each target that the pass keeps registered: a
-	// cluster's machines, or those given to Register.
+	// cluster's machines and its scaling groups' members, or those given to Register.
 	Targets []Target `json:"targets,omitempty"`
 }
 

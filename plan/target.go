@@ -7,7 +7,7 @@ type Target struct {
 	LoadBalancer string `json:"loadBalancer"`
 	// TargetGroupARN is empty for a classic load balancer, and for a group that does not exist yet.
 	TargetGroupARN string `json:"targetGroupARN,omitempty"`
-	// Name is the logical name of a cluster's machine. For any other target it is the ID.
+	// Name is the logical name of a cluster's machine, or of a member's scaling group. For any other target it is the ID.
 	Name string `json:"name"`
 	// ID is an instance's ID or an IP address. It is empty until a machine is launched.
 	ID string `json:"id,omitempty"`

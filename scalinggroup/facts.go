@@ -103,7 +103,7 @@ func (o *Observed) statePools(d *engine.Draft) {
 		pool := &handover.Pool{Reference: plan.Reference{Kind: kind.TargetGroup, Name: arn, ID: arn}, Watch: targetHealthCalls}
 		for _, id := range sorted.Keys(o.TargetHealth[arn]) {
 			state := o.TargetHealth[arn][id]
-			pool.Targets = append(pool.Targets, handover.Target{ID: id, Health: healths[state], State: state})
+			pool.Targets = append(pool.Targets, handover.Target{ID: id, Health: healths[state], State: state, Text: state})
 			pool.Wanted = pool.Wanted || state != "unused"
 		}
 		handover.Of(d).AddPool(pool)
@@ -113,7 +113,7 @@ func (o *Observed) statePools(d *engine.Draft) {
 var targetHealthCalls = elbapi.V2.Calls(awsapi.Reads, "DescribeTargetHealth")
 
 // readTargetHealth reads the health in the wanted target groups whose ARNs are known. It makes
-// no call unless members are to give way to others, or are yet to be judged by their health checks.
+// no call unless members are to give way to others, are yet to be judged by their health checks, or are waited for.
 func (o *Observed) readTargetHealth(ctx context.Context, r *engine.Reader, spec Spec) error {
 	changing := slices.ContainsFunc(o.Groups, func(have ObservedGroup) bool {
 		want := spec.group(have.Name)
@@ -132,7 +132,7 @@ func (o *Observed) readTargetHealth(ctx context.Context, r *engine.Reader, spec 
 	for _, ref := range o.References {
 		arns = append(arns, importer.If(ref.Kind == kind.TargetGroup, ref.ID))
 	}
-	if arns = handover.Without(sorted.Set(arns), []string{""}); !changing || len(arns) == 0 {
+	if arns = handover.Without(sorted.Set(arns), []string{""}); !changing && !r.AwaitsHealth || len(arns) == 0 {
 		return nil
 	}
 	o.TargetHealth = map[string]map[string]string{}

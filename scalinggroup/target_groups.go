@@ -52,6 +52,7 @@ func (c *decision) attach(ref plan.Reference, listed engine.Condition) plan.Key 
 	}
 	if ref.ID == "" { // The group's tag must list its ARN first.
 		hold := engine.Hold{Key: change.Key(), Message: "waits for the target group " + ref.Name, Patience: handover.Patience}
+		hold.After = []plan.Key{engine.Creating(ref.Kind, ref.Name)}
 		c.Hold(hold)
 		c.Foresee(change, hold.Key)
 		return change.Key()

@@ -61,7 +61,7 @@ func (s *session) confirm(ctx context.Context) (proceed bool, err error) {
 	s.show(planned)
 	s.approval = approve(planned)
 	if planned.Settled() {
-		if len(s.unhealthy(planned.Targets)) > 0 {
+		if s.waitHealthy { // Only a pass that waits for health tells of a listener with no target.
 			return true, nil
 		}
 		if s.format == formatJSON {

@@ -123,9 +123,9 @@ func userOf(ctx context.Context, run search, eni *types.NetworkInterface) (users
 	} else if match := endpointDescription.FindStringSubmatch(description); match != nil {
 		users, err = endpoint(aws.ToString(eni.VpcId), match[1])(ctx, run)
 	} else if match := balancerDescription.FindStringSubmatch(description); match != nil {
-		users, err = balancer(ctx, run, aws.ToString(eni.OwnerId), match[1], match[2])
+		users, err = balancer(ctx, run, eni, match[1], match[2])
 	} else if match := classicDescription.FindStringSubmatch(description); match != nil {
-		users, err = classicBalancer(ctx, run, match[1])
+		users, err = classicBalancer(ctx, run, eni, match[1])
 	} else {
 		return nil, nil
 	}
@@ -167,28 +167,40 @@ func endpoint(vpcID, id string) finder {
 	})
 }
 
-func balancer(ctx context.Context, run search, account, arnSuffix, name string) ([]Holder, error) {
+// balancer finds none for an interface that lingers in a subnet which its load balancer has left.
+func balancer(ctx context.Context, run search, eni *types.NetworkInterface, arnSuffix, name string) ([]Holder, error) {
 	// ELB's few tokens are better spent than on what this Service has just deleted.
-	if run.deleted("arn:" + awsapi.Partition(run.Region) + ":elasticloadbalancing:" + run.Region + ":" + account + ":loadbalancer/" + arnSuffix) {
+	if run.deleted("arn:" + awsapi.Partition(run.Region) + ":elasticloadbalancing:" + run.Region + ":" + aws.ToString(eni.OwnerId) + ":loadbalancer/" + arnSuffix) {
 		return nil, nil
 	}
 	out, err := elbapi.V2Client(run).DescribeLoadBalancers(ctx, &elbv2.DescribeLoadBalancersInput{Names: []string{name}})
 	if err != nil || len(out.LoadBalancers) == 0 {
 		return nil, err
 	}
+	var subnetIDs []string
+	for _, zone := range out.LoadBalancers[0].AvailabilityZones {
+		subnetIDs = append(subnetIDs, aws.ToString(zone.SubnetId))
+	}
+	if isOutside(eni, subnetIDs) {
+		return nil, nil
+	}
 	return balancerHolder(ctx, run, aws.ToString(out.LoadBalancers[0].LoadBalancerArn), name, elbapi.V2Tags)
 }
 
-func classicBalancer(ctx context.Context, run search, name string) ([]Holder, error) {
+func isOutside(eni *types.NetworkInterface, subnetIDs []string) bool {
+	return len(subnetIDs) > 0 && eni.SubnetId != nil && !slices.Contains(subnetIDs, *eni.SubnetId)
+}
+
+func classicBalancer(ctx context.Context, run search, eni *types.NetworkInterface, name string) ([]Holder, error) {
 	out, err := elbapi.ClassicClient(run).DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerNames: []string{name}})
-	if err != nil || len(out.LoadBalancerDescriptions) == 0 {
+	if err != nil || len(out.LoadBalancerDescriptions) == 0 || isOutside(eni, out.LoadBalancerDescriptions[0].Subnets) {
 		return nil, err
 	}
 	return balancerHolder(ctx, run, name, name, elbapi.ClassicTags)
 }
 
 func balancerHolder(ctx context.Context, run search, id, name string, readTags elbapi.TagReader) ([]Holder, error) {
-	// A balancer that was just changed may have left a subnet, where its interface lingers.
+	// A balancer that was just changed may have left a subnet or a group, which reads do not show yet.
 	h := Holder{kind: kind.LoadBalancer, ID: id, description: name, leaving: run.changed(id)}
 	switch {
 	case h.leaving, !run.willRemove(kind.LoadBalancer, id):

@@ -30,6 +30,7 @@ const (
 	attrAction  = "action"
 	attrCode    = "code"
 	attrVaried  = "varied"
+	attrHolds   = "holds"
 
 	// noKind is attrFailed for a failure of no known kind.
 	noKind = "unclassified"
@@ -62,6 +63,8 @@ type clock struct {
 	varied bool
 	// err is nil if the last try ended in a wait.
 	err error
+	// holds has, for a job's waits, when each that has a clock of its own began.
+	holds map[string]time.Time
 
 	// The fields below are not stored.
 
@@ -145,7 +148,7 @@ func (v *view) loadClocks() clocks {
 		}
 		a := entry.Attributes
 		c := clock{job: v.job(), subject: a[attrSubject], since: timeOf(a[attrSince]), tried: timeOf(a[attrTried]), action: a[attrAction], code: a[attrCode]}
-		c.varied = a[attrVaried] != ""
+		c.varied, c.holds = a[attrVaried] != "", decodeStarts(a[attrHolds], timeOf)
 		if failed := a[attrFailed]; failed != "" {
 			refusal := c.refusal("AWS has refused this since " + TimeOfDay(c.since))
 			refusal.Kind = awserrors.Kind(strings.TrimPrefix(failed, noKind))
@@ -167,12 +170,16 @@ func (r *Reader) storeClocks(entries records, all clocks, created bool) {
 	maps.DeleteFunc(entries, func(_ recordKey, entry scope.Resource) bool { return r.ownsClock(entry) })
 	for name, c := range all {
 		_, stored := r.Recorded(kind.Clock, name)
-		young := !stored && !r.firstPass && c.age(time.Now()) < minStoredAge
+		oldest := clock{since: slices.MinFunc(append(slices.Collect(maps.Values(c.holds)), c.since), time.Time.Compare)}
+		young := !stored && !r.firstPass && oldest.age(time.Now()) < minStoredAge
 		// After a create, the new resource's own entry shows that the job waits.
-		if c.job == "" || c.since.IsZero() || young || created && name == r.waitsClockName() {
+		if c.job == "" || c.since.IsZero() || young || created && name == r.waitsClockName() && oldest.since.Equal(c.since) {
 			continue
 		}
 		attributes := Attributes(attrJob, c.job, attrSubject, c.subject, attrSince, unix(c.since), attrAction, c.action, attrCode, c.code)
+		if len(c.holds) > 0 {
+			attributes[attrHolds] = encodeStarts(c.holds)
+		}
 		if c.code != "" { // With no refusal there is no backoff, so a try need not cost a save.
 			attributes[attrTried] = unix(c.tried)
 		}

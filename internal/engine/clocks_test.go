@@ -184,3 +184,20 @@ func TestAClockStoresNeitherAMessageNorAnAccount(t *testing.T) {
 			"failed": "quota", "action": "ec2:CreateVpc", "code": "VpcLimitExceeded"}}]}`, string(stored))
 	})
 }
+
+func TestNeitherChangesNorOtherWaitsPutAHoldsErrorOff(t *testing.T) {
+	bothWays(t, func(r *rig, pass func(engine.Job) (plan.Result, error)) {
+		start := time.Now()
+		restless := deciding(func(d *engine.Draft) {
+			d.Hold(engine.Hold{Key: engine.Creating("vpc", "a"), Message: "is pending", Patience: 15 * time.Minute})
+			d.Hold(engine.Hold{Key: engine.Creating("vpc", "b"), ID: d.Now.String(), Message: "is another each time"})
+			d.Add(update("c", fail(nil)))
+		})
+		var err error
+		for ; err == nil && time.Since(start) < time.Hour; time.Sleep(10 * time.Second) {
+			_, err = pass(restless)
+		}
+		assert.ErrorContains(r, err, "vpc a: is pending")
+		assert.WithinDuration(r, start.Add(15*time.Minute), time.Now(), 32*time.Second)
+	})
+}

@@ -66,6 +66,8 @@ type Job struct {
 	Calls func() []awsapi.Call
 	// Read makes the pass's reads.
 	Read func(ctx context.Context, r *Reader) (Decision, error)
+
+	awaitsHealth bool
 }
 
 // Reconciling returns the job that makes AWS match spec.

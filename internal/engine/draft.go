@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
@@ -34,34 +33,6 @@ type Draft struct {
 	refusals    []error
 	postponed   []postponed
 	attached    map[reflect.Type]any
-}
-
-// Hold is something to wait for, such as a NAT gateway that is pending. The
-// pass is not ready, and the steps after Key do not run.
-type Hold struct {
-	Key     plan.Key
-	ID      string
-	Message string
-	// Enables is as for a [Step].
-	Enables []Condition
-	// After are the changes that must be made before the hold can end, if the draft has them.
-	After []plan.Key
-	// ForSuccessor marks a hold that keeps an old resource until the successors in
-	// After are ready. It is dropped if they cannot be made while the old one exists.
-	ForSuccessor bool
-	// Watch are the reads that can tell the hold's end. If all holds have some, a
-	// pass that only waits makes no others.
-	Watch []awsapi.Call
-	// Passive marks a hold that ends only with the draft's other holds and steps, and so needs no Watch.
-	Passive bool
-	// Patience is how long the hold may last with nothing changing before it is
-	// an error. The default outlasts the longest drain.
-	Patience time.Duration
-	// Overdue, if set, gives the hold a clock of its own, which other changes and waits do not
-	// set back. It is the error once the hold has had it for longer than Patience.
-	Overdue error
-	// Since is when that clock began, if it is not running yet and something else tells.
-	Since time.Time
 }
 
 func newDraft(basis plan.Basis, job Job) *Draft {
@@ -106,6 +77,11 @@ func (d *Draft) Hold(hold Hold) { d.holds = append(d.holds, hold) }
 func (d *Draft) Foresee(change plan.Change, hold plan.Key) {
 	change.After = []plan.Key{hold}
 	d.foreseen = append(d.foreseen, change)
+}
+
+// Destroys reports whether some step so far destroys the resource with an ID.
+func (d *Draft) Destroys(id string) bool {
+	return slices.ContainsFunc(d.steps, func(s Step) bool { return s.Destroys && s.ID == id })
 }
 
 // Plans reports whether some step so far has a key.

@@ -94,7 +94,7 @@ func (p *pass) load(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the status could not be loaded: %w", err)
 	}
-	p.loaded = loaded
+	p.loaded, p.job.awaitsHealth = loaded, ctx.Value(awaitingHealth{}) != nil
 	if loaded.Version > scope.Version {
 		return awserrors.Conflict.Errorf("the status has format version %d and this release reads up to %d; upgrade", loaded.Version, scope.Version)
 	}

@@ -71,7 +71,7 @@ func (p *pass) poll(ctx context.Context, s *snapshot) (*ledger, *tally) {
 }
 
 func watchesAll(holds []Hold) bool {
-	return !slices.ContainsFunc(holds, func(hold Hold) bool { return len(hold.Watch) == 0 && !hold.Passive })
+	return !slices.ContainsFunc(holds, func(hold Hold) bool { return len(hold.Watch) == 0 && !hold.Passive && hold.Until.IsZero() })
 }
 
 // snapshotAfter returns nil unless the pass has only waited, for what it can watch.

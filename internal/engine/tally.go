@@ -3,12 +3,10 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
-	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -76,7 +74,7 @@ func tallyOf(d *Draft, planned plan.Plan, outcomes []outcome, before clocks) *ta
 		t.wait(*unconfirmed, "a read has yet to confirm the change", time.Time{})
 	}
 	t.polling = t.polling || unconfirmed != nil && t.retryAt.IsZero()
-	t.timeHolds(before, failed)
+	t.timeHolds(before[d.waitsClockName()], failed)
 	return t
 }
 
@@ -121,66 +119,6 @@ func (t *tally) setClock(name string, c clock) {
 	if !c.since.IsZero() || !c.turn.IsZero() {
 		t.clocks[name] = c
 	}
-}
-
-// timeHolds runs the clock of the job's waits, which starts again with each
-// change and whenever they are others. It fails the holds that are overdue.
-func (t *tally) timeHolds(before clocks, failed map[plan.Key]bool) {
-	d, now := t.draft, time.Now()
-	waits := before[d.waitsClockName()]
-	var subjects []string
-	for _, note := range t.result.Waits {
-		subjects = append(subjects, fmt.Sprint(d.Deleting, note.Kind, note.Name, note.ID))
-	}
-	if len(t.result.Changes) > 0 {
-		waits = clock{}
-	}
-	waits.tried, waits.lastChange = now, cmp.Or(waits.lastChange, waits.since, now)
-	if subject := digest(sorted.Set(subjects)...); subject != waits.subject {
-		waits.job, waits.subject, waits.since = d.job(), subject, now
-	}
-	if len(subjects) == 0 {
-		waits = clock{}
-	}
-	t.setClock(d.waitsClockName(), waits)
-
-	for _, hold := range d.holds {
-		if hold.Overdue != nil && t.timeOwnClock(hold, before) {
-			failed[hold.Key] = true
-		}
-	}
-	for _, hold := range d.holds {
-		switch {
-		case hold.Overdue != nil && failed[hold.Key]:
-		case slices.ContainsFunc(hold.After, func(key plan.Key) bool { return t.doomed(key, failed) }):
-		case hold.Key.Action == plan.Create && hold.ID == "" && d.Failed(hold.Key.Kind, hold.Key.Name):
-		case hold.Overdue == nil && waits.age(now) > cmp.Or(hold.Patience, maxWait):
-			t.fail(withResource(hold.Key.Kind, hold.Key.Name, stuck(hold.Message, waits.since)))
-		default:
-			t.polling = true
-		}
-	}
-}
-
-// timeOwnClock runs the clock of a hold that has one, and fails the hold if it is overdue.
-func (t *tally) timeOwnClock(hold Hold, before clocks) (overdue bool) {
-	name, now := "hold "+describe(hold.Key), time.Now()
-	own := clock{job: t.draft.job(), subject: name, since: cmp.Or(before[name].since, hold.Since, now), tried: now}
-	t.setClock(name, own)
-	if overdue = own.age(now) > hold.Patience; overdue {
-		t.fail(withResource(hold.Key.Kind, hold.Key.Name, hold.Overdue))
-	}
-	return overdue
-}
-
-// doomed reports whether a change has failed for good, or waits for one that has.
-// An old machine waits for its successor, say, whose key pair does not exist.
-// known starts as the steps that have so failed.
-func (t *tally) doomed(key plan.Key, known map[plan.Key]bool) bool {
-	if _, ok := known[key]; !ok {
-		known[key] = t.draft.Failed(key.Kind, key.Name) || slices.ContainsFunc(t.draft.edges[key], func(k plan.Key) bool { return t.doomed(k, known) })
-	}
-	return known[key]
 }
 
 // requeueAfter is the soonest time at which another pass could get further.

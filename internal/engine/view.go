@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -17,10 +18,19 @@ type view struct {
 	Identity tags.Identity
 	// Deleting and Spanning are the [Job]'s.
 	Deleting, Spanning bool
+	// AwaitsHealth says that the caller waits for targets to be healthy, so the plan is to show them all.
+	AwaitsHealth bool
 
 	kinds     []string
 	prior     records
 	adoptions map[string]Adoption // By ID.
+}
+
+type awaitingHealth struct{}
+
+// AwaitingHealth returns a context whose passes have AwaitsHealth set.
+func AwaitingHealth(ctx context.Context) context.Context {
+	return context.WithValue(ctx, awaitingHealth{}, true)
 }
 
 func newView(basis plan.Basis, job Job) view {
@@ -31,7 +41,7 @@ func newView(basis plan.Basis, job Job) view {
 	}
 	return view{
 		Basis: basis, Identity: tags.Identify(basis.Owner), adoptions: adoptions,
-		Deleting: job.Deleting, Spanning: job.Spanning, kinds: job.Kinds, prior: indexRecords(basis.Status),
+		Deleting: job.Deleting, Spanning: job.Spanning, AwaitsHealth: job.awaitsHealth, kinds: job.Kinds, prior: indexRecords(basis.Status),
 	}
 }
 

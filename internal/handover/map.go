@@ -3,7 +3,6 @@ package handover
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -92,7 +91,7 @@ func (m *Map) Sends(from string, to ...string) {
 // Answers states the DNS names and addresses at which a resource gets traffic.
 func (m *Map) Answers(id string, addresses ...string) {
 	for _, address := range addresses {
-		if address != "" {
+		if address != "" && id != "" {
 			m.addresses = append(m.addresses, address)
 			m.Sends(address, id)
 		}
@@ -104,6 +103,11 @@ func (m *Map) Addresses() []string { return m.addresses }
 
 // Knows reports whether a DNS name or an address is that of one of the pass's resources.
 func (m *Map) Knows(address string) bool { return len(m.links[address]) > 0 }
+
+// Releases reports whether the pass deletes all that has an address, so that it is then nobody's.
+func (m *Map) Releases(address string) bool {
+	return m.Knows(address) && !slices.ContainsFunc(m.links[address], func(id string) bool { return !m.d.Destroys(id) })
+}
 
 // Move is a change that takes traffic from some resources.
 type Move struct {
@@ -141,7 +145,7 @@ func (m *Map) Lingers(record plan.Reference, address string, until time.Time) en
 	if m.d.Now.Before(until) {
 		m.d.Hold(engine.Hold{
 			Key: key, ID: record.ID, Message: "clients may still use " + address + " until " + engine.TimeOfDay(until),
-			Passive: true, Patience: math.MaxInt64, // It ends by itself, however long the TTL is.
+			Until: until,
 		})
 		m.exit(key, []string{address})
 	}
@@ -197,6 +201,7 @@ func (m *Map) finish() {
 			m.Relieve(s)
 		}
 	}
+	m.showHealth()
 }
 
 // Label is the ID of a resource, or its logical name until it has one.

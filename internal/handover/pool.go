@@ -41,8 +41,8 @@ type Pool struct {
 type Target struct {
 	ID     string
 	Health Health
-	// State describes its health in AWS's words.
-	State string
+	// State and Reason are AWS's codes, and Text describes them.
+	State, Reason, Text string
 }
 
 // Health is how a target is doing.

@@ -124,12 +124,12 @@ func (m *Map) awaitTargets(t Takeover, p *Pool, needed int) (_ engine.Hold, shor
 		return s != nil && s.leaves(p)
 	}))
 	if troubled {
-		aside = "; " + trouble.ID + " is " + trouble.State
+		aside = "; " + trouble.ID + " is " + trouble.Text
 	} else if len(p.Targets) == 0 {
 		aside = "; it has no target"
 	}
 	hold := engine.Hold{
-		Key: engine.Creating(kind.Successor, t.By.Name+" to "+p.Name), ID: t.By.ID, Watch: p.Watch,
+		Key: engine.Creating(kind.Successor, t.By.Name+" to "+p.Name), ID: t.By.ID, Watch: p.Watch, Passive: true,
 		Message: fmt.Sprintf("keeps its traffic until %s has %d %s targets, and it has %d%s", p.Name, needed, state, has, aside),
 	}
 	planned, unlaunched := m.planned(p)
@@ -171,7 +171,7 @@ func (m *Map) ProveMembers(s *Server, ids []string) bool {
 		if i := slices.IndexFunc(p.byServer[s], func(t Target) bool { return t.ID == id }); i >= 0 {
 			return p.byServer[s][i]
 		}
-		return Target{ID: id, Health: Starting, State: "not registered"}
+		return Target{ID: id, Health: Starting, Text: "not registered"}
 	}
 	for _, p := range m.pools {
 		if !s.joins(p) {
@@ -186,9 +186,9 @@ func (m *Map) ProveMembers(s *Server, ids []string) bool {
 			}
 			m.d.Hold(engine.Hold{
 				Key: engine.Creating(kind.Successor, s.Name+" in "+p.Name), ID: s.ID, Watch: p.Watch, Patience: m.patience(p),
-				Message: fmt.Sprintf("waits for its members to be healthy; %s is %s", id, t.State),
+				Message: fmt.Sprintf("waits for its members to be healthy; %s is %s", id, t.Text),
 				Overdue: overdue(s.Reference, "has members that are not healthy in %s after %v; %s is %s; make them pass the health check, or take the edit back",
-					p.Name, m.patience(p), id, t.State),
+					p.Name, m.patience(p), id, t.Text),
 			})
 			return false
 		}

@@ -156,11 +156,11 @@ func (p *Pool) describe(s *Server, needed int) string {
 	trouble, troubled := worst(p.byServer[s])
 	switch {
 	case s.isGroup() && troubled:
-		return fmt.Sprintf("%s has %d of %d healthy members in %s (%s is %s)", s.Name, p.count(s, Target.isHealthy), needed, p.Name, trouble.ID, trouble.State)
+		return fmt.Sprintf("%s has %d of %d healthy members in %s (%s is %s)", s.Name, p.count(s, Target.isHealthy), needed, p.Name, trouble.ID, trouble.Text)
 	case s.isGroup():
 		return fmt.Sprintf("%s has %d of %d healthy members in %s", s.Name, p.count(s, Target.isHealthy), needed, p.Name)
 	case troubled:
-		return fmt.Sprintf("%s is %s in %s", s.Name, trouble.State, p.Name)
+		return fmt.Sprintf("%s is %s in %s", s.Name, trouble.Text, p.Name)
 	}
 	return s.Name + " is not registered with " + p.Name
 }
