@@ -37,6 +37,7 @@ func UntilReady(ctx context.Context, pass func(context.Context) (plan.Result, er
 		ctx = engine.AwaitingHealth(ctx)
 	}
 	lastChange := time.Now()
+	var unhealthy error // It outlasts a pass that ctx cuts short.
 	for {
 		result, err := pass(ctx)
 		if len(result.Changes) > 0 {
@@ -45,7 +46,6 @@ func UntilReady(ctx context.Context, pass func(context.Context) (plan.Result, er
 		if opts.Progress != nil {
 			opts.Progress(result, err)
 		}
-		var unhealthy error
 		if result.Ready && opts.AwaitHealthy {
 			unhealthy = unhealthyTargets(result.Plan.Targets)
 		}
@@ -53,7 +53,7 @@ func UntilReady(ctx context.Context, pass func(context.Context) (plan.Result, er
 			return result, err
 		}
 		pause := max(result.RequeueAfter, time.Second)
-		if unhealthy != nil {
+		if result.Ready {
 			pause = healthPoll
 		}
 		if opts.MaxPause > 0 {

@@ -122,7 +122,7 @@ func (b *balancer) subnetsReady() (conditions []engine.Condition) {
 		if b.IPAddressType == DualStack {
 			conditions = append(conditions, ready.Configured(subnet.Name))
 		}
-		if b.Scheme == InternetFacing {
+		if b.Scheme == InternetFacing && b.vpc != "" { // A new VPC has no clients yet.
 			conditions = append(conditions, ready.Routed(subnet.Name))
 		}
 	}
