@@ -57,6 +57,7 @@ type account struct {
 	pastAddresses map[scopedAddress]bool
 	pastDomains   map[string]bool // of hosted zones
 	pastZones     []zonesUntil    // while clients may hold their answers
+	checks        map[checkKey]checkRecord
 }
 
 func newAccount(s settings) *account {
@@ -75,7 +76,9 @@ func newAccount(s settings) *account {
 
 		pastAddresses: map[scopedAddress]bool{},
 		pastDomains:   map[string]bool{},
+		checks:        map[checkKey]checkRecord{},
 	}
+	db.Watch(a.recheckAfter)
 	a.vpcs.init(a, kindInfo{kind: KindVPC, prefix: "vpc", notFound: "InvalidVpcID.NotFound", idFilter: "vpc-id", shared: true})
 	a.subnets.init(a, kindInfo{kind: KindSubnet, prefix: "subnet", notFound: "InvalidSubnetID.NotFound", idFilter: "subnet-id", vpcFilter: "vpc-id", shared: true})
 	a.internetGateways.init(a, kindInfo{kind: KindInternetGateway, prefix: "igw", notFound: "InvalidInternetGatewayID.NotFound", idFilter: "internet-gateway-id", vpcFilter: "attachment.vpc-id", shared: true})

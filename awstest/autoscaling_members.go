@@ -146,7 +146,24 @@ func (s scaler) advance(m *member) {
 }
 
 func (s scaler) failsChecks(m member) bool {
-	return s.healthCheck == "ELB" && len(s.scalingGroup.targetGroups) > 0 && s.failsHealthChecks(m.id)
+	return s.healthCheck == "ELB" && slices.ContainsFunc(s.scalingGroup.targetGroups, func(arn string) bool {
+		return s.failsHealthChecks(m.id) || s.timesOut(m, arn)
+	})
+}
+
+// timesOut reports whether a target group's checks do not reach a member. The group is looked at again when that changes.
+func (s scaler) timesOut(m member, arn string) bool {
+	g, err := s.findTargetGroup(arn)
+	if err != nil {
+		return false
+	}
+	i := g.targets.index(m.id, g.port)
+	if i < 0 {
+		return false
+	}
+	c := g.checker(s.balancerOf(g))
+	s.due(s.checks[c.key(g.targets[i])].settles)
+	return s.conditionOf(c, g.targets[i]) == timingOut
 }
 
 // retire begins to drain a member.

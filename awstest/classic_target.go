@@ -91,6 +91,8 @@ func (a *account) deregisterInstances(in *elb.DeregisterInstancesFromLoadBalance
 	return &elb.DeregisterInstancesFromLoadBalancerOutput{Instances: a.classicInstances(c)}, nil
 }
 
+const classicChecksFailed = "Instance has failed at least the UnhealthyThreshold number of health checks consecutively."
+
 var classicHealth = map[condition]struct{ state, reason, description string }{
 	healthy:       {"InService", "N/A", "N/A"},
 	notRegistered: {"OutOfService", "N/A", "Instance is not currently registered with the LoadBalancer."},
@@ -98,7 +100,8 @@ var classicHealth = map[condition]struct{ state, reason, description string }{
 	notRunning:    {"OutOfService", "Instance", "Instance is in stopped state."},
 	notInUse:      {"OutOfService", "ELB", "Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to."},
 	initial:       {"OutOfService", "ELB", "Instance registration is still in progress."},
-	failingChecks: {"OutOfService", "Instance", "Instance has failed at least the UnhealthyThreshold number of health checks consecutively."},
+	timingOut:     {"OutOfService", "Instance", classicChecksFailed},
+	failingChecks: {"OutOfService", "Instance", classicChecksFailed},
 }
 
 func (a *account) describeInstanceHealth(in *elb.DescribeInstanceHealthInput) (*elb.DescribeInstanceHealthOutput, error) {
@@ -115,7 +118,7 @@ func (a *account) describeInstanceHealth(in *elb.DescribeInstanceHealthInput) (*
 	for _, id := range shuffled(a, ids) {
 		state := notRegistered
 		if i := current.index(id, 0); i >= 0 {
-			state = a.conditionOf(current[i], c.sites.zones())
+			state = a.conditionOf(c.checker(), current[i])
 		} else if a.instances.Get(id) == nil {
 			return nil, invalidInstance(id)
 		}

@@ -144,7 +144,7 @@ func (g *targetGroup) isSticky() bool { return g.attributes["stickiness.enabled"
 
 // checkStickiness is the last check of checkWeighted, for a change of the target group.
 func (a *account) checkStickiness(g *targetGroup) error {
-	b := a.balancers.first(func(b *balancer) bool { return b.id == g.balancer })
+	b := a.balancerOf(g)
 	if b == nil || !g.isSticky() {
 		return nil
 	}

@@ -79,20 +79,13 @@ func (g *targetGroup) drainTime() time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// conditionIn judges a target of a group whose balancer serves the given zones.
-func (a *account) conditionIn(g *targetGroup, t target, zones []string) condition {
-	if t.registered.Before(g.attached) { // No checks run until a listener has the group.
-		t.registered = g.attached
-	}
-	return a.conditionOf(t, zones)
-}
-
 var healthDescriptions = map[condition]string{
 	notRegistered: "Target is not registered to the target group",
 	draining:      "Target deregistration is in progress",
 	notRunning:    "Target is in the stopped state",
 	notInUse:      "Target group is not configured to receive traffic from the load balancer",
 	initial:       "Target registration is in progress",
+	timingOut:     "Request timed out",
 	failingChecks: "Health checks failed",
 }
 
@@ -103,6 +96,7 @@ var targetHealth = map[condition]types.TargetHealth{
 	notRunning:    {State: types.TargetHealthStateEnumUnused, Reason: types.TargetHealthReasonEnumInvalidState},
 	notInUse:      {State: types.TargetHealthStateEnumUnused, Reason: types.TargetHealthReasonEnumNotInUse},
 	initial:       {State: types.TargetHealthStateEnumInitial, Reason: types.TargetHealthReasonEnumRegistrationInProgress},
+	timingOut:     {State: types.TargetHealthStateEnumUnhealthy, Reason: types.TargetHealthReasonEnumTimeout},
 	failingChecks: {State: types.TargetHealthStateEnumUnhealthy, Reason: types.TargetHealthReasonEnumFailedHealthChecks},
 }
 
@@ -111,10 +105,7 @@ func (a *account) describeTargetHealth(in *elbv2.DescribeTargetHealthInput) (*el
 	if err != nil {
 		return nil, err
 	}
-	var zones []string
-	if b, err := a.findBalancer(g.balancer); err == nil {
-		zones = b.sites.zones()
-	}
+	b, _ := a.findBalancer(g.balancer) // nil if no listener has the group
 	current := a.current(g.targets)
 	asked := current
 	if len(in.Targets) > 0 {
@@ -128,7 +119,7 @@ func (a *account) describeTargetHealth(in *elbv2.DescribeTargetHealthInput) (*el
 		state := notRegistered
 		if i := current.index(t.id, t.port); i >= 0 {
 			t = current[i]
-			state = a.conditionIn(g, t, zones)
+			state = a.conditionOf(g.checker(b), t)
 		}
 		description := &types.TargetDescription{Id: &t.id, Port: &t.port}
 		if t.outside {

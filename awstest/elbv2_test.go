@@ -130,7 +130,10 @@ func TestADeletedBalancerLingers(t *testing.T) {
 
 func TestTheLifeOfATarget(t *testing.T) {
 	play(t, func(t *testing.T, s *scene) {
-		group, id := s.newTargetGroup("api"), s.launch(s.launchInput())
+		firewall, in := s.newGroup("api"), s.launchInput()
+		s.admit(firewall, 6443, "10.0.0.0/16")
+		in.SecurityGroupIds = []string{*firewall}
+		group, id := s.newTargetGroup("api"), s.launch(in)
 		targets := []types.TargetDescription{{Id: &id}}
 		health := func() string {
 			h := must(s.elbv2.DescribeTargetHealth(s.ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: group, Targets: targets}))(t).TargetHealthDescriptions[0].TargetHealth

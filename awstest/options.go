@@ -73,6 +73,9 @@ type Timings struct {
 	TargetGroupLinger time.Duration
 	// TargetHealth is how long a new target takes to become healthy.
 	TargetHealth time.Duration
+	// HealthChange is the longest that a target keeps its health after groups or ACLs have
+	// stopped or freed its checks. A shorter threshold times interval on its health check wins.
+	HealthChange time.Duration
 	// TargetDrain is the longest that a target drains. A shorter deregistration
 	// delay on its target group wins.
 	TargetDrain time.Duration
@@ -97,6 +100,7 @@ func RealisticTimings() Timings {
 		InterfaceLinger:   90 * time.Second,
 		TargetGroupLinger: 10 * time.Second,
 		TargetHealth:      3 * time.Minute,
+		HealthChange:      time.Hour,
 		TargetDrain:       time.Hour,
 		DeadListed:        time.Hour,
 		ProfileSpread:     40 * time.Second,

@@ -85,26 +85,32 @@ const (
 	notRunning
 	notInUse
 	initial
+	timingOut
 	failingChecks
 )
 
-// conditionOf judges a target of a balancer that serves the given zones.
-func (a *account) conditionOf(t target, zones []string) condition {
+func (a *account) conditionOf(c checker, t target) condition {
 	i := a.instances.Get(t.id)
 	switch {
 	case t.draining():
 		return draining
 	case i != nil && i.state != "running":
 		return notRunning
-	case len(zones) == 0 || i != nil && !slices.Contains(zones, i.zone):
+	case len(c.sites) == 0 || i != nil && !slices.ContainsFunc(c.sites, func(s site) bool { return s.zone == i.zone }):
 		return notInUse
-	case a.db.Now().Sub(t.registered) < a.timings.TargetHealth:
+	case a.db.Now().Sub(c.began(t)) < a.timings.TargetHealth:
 		return initial
+	case a.checks[c.key(t)].unhealthy(a.db.Now()):
+		return timingOut
 	case a.failsHealthChecks(t.id):
 		return failingChecks
 	default:
 		return healthy
 	}
+}
+
+func (a *account) healthyTargets(c checker) targets {
+	return keep(a.current(c.targets), func(t target) bool { return a.conditionOf(c, t) == healthy })
 }
 
 // reportTargets leaves out terminated instances, which AWS drops by itself.

@@ -85,6 +85,7 @@ const (
 	KindRecord        Kind = "record"
 	KindRemoteNetwork Kind = "remote-network" // what lies behind a transit gateway, a peering connection or the like
 	KindService       Kind = "service"        // one of AWS's
+	KindTarget        Kind = "target"         // the one that a node has chosen, before the hops that lead to it
 )
 
 // Reach traces a request through what truly exists now, whatever lags. Every running instance is

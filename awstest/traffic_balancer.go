@@ -104,14 +104,12 @@ func (b *balancer) crossesZones(g *targetGroup) bool {
 func (g *targetGroup) isIPv6() bool { return g.addressType == types.TargetGroupIpAddressTypeEnumIpv6 }
 
 func (t *tracer) forward(c connection, b *balancer, g *targetGroup) {
-	zones := b.sites.zones()
-	healthy := keep(t.current(g.targets), func(to target) bool { return t.conditionIn(g, to, zones) == healthy })
 	onward := connection{from: t.hostOf(c.to.nic, g.isIPv6()), protocol: c.protocol, replyPorts: ephemeralPorts}
 	var client host
 	if b.isNetwork() && c.from.addr.Is6() == g.isIPv6() && g.schema().valueOf(g.attributes, preserveClientIP) == "true" {
 		client, onward.replyPorts = c.from, c.replyPorts
 	}
-	targets := t.choose(Hop{KindTargetGroup, g.id, ""}, healthy, c.to.nic, b.crossesZones(g))
+	targets := t.choose(Hop{KindTargetGroup, g.id, ""}, g.checker(b), c.to.nic)
 	branch(t, targets, func(to target) {
 		onward.port = to.port
 		t.sendToTarget(onward, to, client)
@@ -125,19 +123,18 @@ func (t *tracer) balanceClassic(c connection, lb *classic) {
 		t.stop(hop, "no listener takes %s %d", c.protocol, c.port)
 		return
 	}
-	zones := lb.sites.zones()
-	healthy := keep(t.current(lb.targets), func(to target) bool { return t.conditionOf(to, zones) == healthy })
 	onward := connection{from: t.hostOf(c.to.nic, false), protocol: tcp, port: lb.listeners[i].instancePort, replyPorts: ephemeralPorts}
-	branch(t, t.choose(hop, healthy, c.to.nic, lb.attributes.crossZone), func(to target) { t.sendToTarget(onward, to, host{}) })
+	branch(t, t.choose(hop, lb.checker(), c.to.nic), func(to target) { t.sendToTarget(onward, to, host{}) })
 }
 
-// choose passes the hop that has some healthy targets, and returns those to which a node sends.
-func (t *tracer) choose(hop Hop, healthy []target, node *networkInterface, crossesZones bool) []target {
+// choose passes the hop that has the targets, and returns those to which a node sends.
+func (t *tracer) choose(hop Hop, c checker, node *networkInterface) []target {
+	healthy := t.healthyTargets(c)
 	if len(healthy) == 0 {
 		t.stop(hop, noTarget)
 		return nil
 	}
-	if !crossesZones {
+	if !c.crossesZones {
 		healthy = slices.DeleteFunc(healthy, func(to target) bool { return !t.isInZone(to, node) })
 	}
 	if len(healthy) == 0 {
@@ -161,6 +158,7 @@ func (a *account) isInZone(to target, node *networkInterface) bool {
 
 // sendToTarget follows a connection from a node. If there is a client, the target sees its address and not the node's.
 func (t *tracer) sendToTarget(c connection, to target, client host) {
+	t.pass(Hop{KindTarget, to.id, strconv.Itoa(int(c.port))})
 	if i := t.instances.Get(to.id); i != nil {
 		c.to = t.hostOf(t.interfaces.Get(i.interfaces[0]), c.from.addr.Is6())
 	} else {

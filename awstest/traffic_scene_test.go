@@ -133,7 +133,7 @@ func portRule(protocol string, port int32, peers ...string) []ec2types.IpPermiss
 	return []ec2types.IpPermission{p}
 }
 
-func (s *shop) admit(group *string, port int32, peers ...string) {
+func (s *scene) admit(group *string, port int32, peers ...string) {
 	in := &ec2.AuthorizeSecurityGroupIngressInput{GroupId: group, IpPermissions: portRule("tcp", port, peers...)}
 	must(s.ec2.AuthorizeSecurityGroupIngress(s.ctx, in))(s.t)
 }

@@ -23,7 +23,7 @@ func TestATraceHasAPathByEachNodeToEachTarget(t *testing.T) {
 			require.Len(t, trace.Paths, 4)
 			assert.Equal(t, []awstest.Kind{
 				"internet", "record", "internet-gateway", "route-table", "network-acl", "security-group", "load-balancer", "listener",
-				"target-group", "security-group", "network-acl", "network-acl", "security-group", "instance",
+				"target-group", "target", "security-group", "network-acl", "network-acl", "security-group", "instance",
 			}, kindsOf(trace.Paths[0]))
 			assert.EqualValues(t, 8080, trace.Paths[0].Port)
 			assert.Contains(t, trace.String(), "delivered to port 8080: internet ")

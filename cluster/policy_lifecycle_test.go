@@ -97,7 +97,8 @@ func growingToDualStack(*account) (first, edited cluster.Spec) {
 	first.Network.ZoneCount, first.EmptyDefaultGroup = 3, true
 	edited = editMachines(first, newUID)
 	edited.Network.ZoneCount, edited.Network.VPC.IPv6, edited.Network.VPC.SecondaryCIDRs = 2, true, []string{"10.1.0.0/16"}
-	edited.LoadBalancers[0].IPAddressType, edited.LoadBalancers[0].Listeners[0].TargetPort = loadbalancer.DualStack, 8081
+	edited.LoadBalancers[0].IPAddressType = loadbalancer.DualStack
+	moveTargetPort(&edited)
 	return first, edited
 }
 

@@ -201,6 +201,7 @@ func TestTrafficStaysWhileTheCanaryHasNoTarget(t *testing.T) {
 
 		canary := must(r.console.RunInstances(r.ctx, &ec2.RunInstancesInput{
 			ImageId: aws.String(awstest.ImageAMD64), InstanceType: "t3.large", MinCount: aws.Int32(1), MaxCount: aws.Int32(1), SubnetId: aws.String(r.out.Network.Subnets["private-1"].ID),
+			SecurityGroupIds: []string{r.out.SecurityGroups["web"].ID},
 		})).Instances[0]
 		passtest.Ready(t, func() (plan.Result, error) {
 			return loadbalancer.New(r.Config()).Register(r.ctx, scope.NewMemory(owner), scope.Ref{Name: "front/green"}, *canary.InstanceId)

@@ -38,7 +38,7 @@ var liveEdits = map[string]func(*cluster.Spec){
 	"scale down":     func(s *cluster.Spec) { s.Machines = s.Machines[:max(len(s.Machines)-1, 1)] },
 	"take one out":   func(s *cluster.Spec) { s.Machines[0].LoadBalancers = nil },
 	"misspell a key": func(s *cluster.Spec) { newUID(&s.Machines[0]); s.Machines[0].KeyName = "typo" },
-	"target port":    func(s *cluster.Spec) { s.LoadBalancers[0].Listeners[0].TargetPort = 8081 },
+	"target port":    moveTargetPort,
 	"check interval": func(s *cluster.Spec) { s.LoadBalancers[0].Listeners[0].HealthCheck.IntervalSeconds = 20 },
 	"add a listener": func(s *cluster.Spec) {
 		s.LoadBalancers[0].Listeners = append(s.LoadBalancers[0].Listeners, loadbalancer.Listener{Port: 81})

@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -37,13 +40,24 @@ func withStoredService(t *testing.T, test func(t *testing.T, a *account, spec cl
 	inAccount(t, func(t *testing.T, a *account) {
 		path := filepath.Join(t.TempDir(), "state.json")
 		a.scope = scope.NewFile(owner, path)
-		a.settle(spec)
+		out := a.settle(spec)
+		admitToDefaultGroup(a, out.Network.VPCID, out.SecurityGroups["web"].ID)
 		spec.ScalingGroups[0].Rollout.Revision = "second"
 		a.settle(spec)
 		time.Sleep(10 * time.Minute)
 		a.settle(spec)
 		test(t, a, spec, path)
 	})
+}
+
+// admitToDefaultGroup lets the load balancer check the members, to which the stored spec gives no group.
+func admitToDefaultGroup(a *account, vpcID, peerID string) {
+	group := must(a.console.DescribeSecurityGroups(a.ctx, &ec2.DescribeSecurityGroupsInput{Filters: []types.Filter{
+		{Name: aws.String("vpc-id"), Values: []string{vpcID}}, {Name: aws.String("group-name"), Values: []string{"default"}},
+	}})).SecurityGroups[0]
+	must(a.console.AuthorizeSecurityGroupIngress(a.ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: group.GroupId, IpPermissions: []types.IpPermission{{
+		IpProtocol: aws.String("tcp"), FromPort: aws.Int32(80), ToPort: aws.Int32(80), UserIdGroupPairs: []types.UserIdGroupPair{{GroupId: &peerID}},
+	}}}))
 }
 
 // chosenForService adds to chosenByAWS what only a service has.

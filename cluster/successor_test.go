@@ -129,7 +129,7 @@ func TestTrafficStaysOnAGroupWhoseTargetsLagHides(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 
 		healthy := r.watch(r.healthy)
-		spec.LoadBalancers[0].Listeners[0].TargetPort = 8081
+		moveTargetPort(&spec)
 		a.settle(spec)
 		assert.Positive(t, slices.Min(healthy()))
 	})
@@ -151,7 +151,7 @@ func TestAMachineThatLagHidesFromItsTargetGroupWaitsForAHealthySuccessor(t *test
 
 func TestAMoveOfTrafficIsSavedBeforeItIsMade(t *testing.T) {
 	withRunning(t, twoBehindOne(loadbalancer.Application), func(t *testing.T, r running) {
-		r.spec.LoadBalancers[0].Listeners[0].TargetPort = 8081
+		moveTargetPort(&r.spec)
 		must(r.pass(r.spec)())
 		time.Sleep(10 * time.Minute)
 

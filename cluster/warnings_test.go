@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -87,7 +88,10 @@ func TestThePlanWarnsOfTrafficThatCannotArrive(t *testing.T) {
 
 func TestRulesThatTheSpecDoesNotHoldGiveNoFalseWarning(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
-		warnings := func(spec cluster.Spec) []plan.Note { return must(a.service.Plan(a.ctx, a.scope, spec)).Warnings }
+		// While the port is closed, the targets are also unhealthy. That is left out here.
+		warnings := func(spec cluster.Spec) []plan.Note {
+			return slices.DeleteFunc(must(a.service.Plan(a.ctx, a.scope, spec)).Warnings, func(n plan.Note) bool { return n.Kind == "target" })
+		}
 		spec := twoBehindOne(loadbalancer.Network)
 		spec.SecurityGroups[0].Shared, spec.LoadBalancers[0].Listeners[0].TargetPort = true, 8080
 		out := a.settle(spec)
@@ -99,7 +103,7 @@ func TestRulesThatTheSpecDoesNotHoldGiveNoFalseWarning(t *testing.T) {
 		must(a.console.AuthorizeSecurityGroupIngress(a.ctx, &ec2.AuthorizeSecurityGroupIngressInput{
 			GroupId: aws.String(out.SecurityGroups["web"].ID), IpProtocol: aws.String("tcp"), FromPort: aws.Int32(8080), ToPort: aws.Int32(8080), CidrIp: aws.String("10.0.0.0/16"),
 		}))
-		requireWarning(t, "", warnings(spec))
+		assert.Empty(t, must(a.service.Plan(a.ctx, a.scope, spec)).Warnings)
 	})
 }
 

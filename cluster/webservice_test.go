@@ -43,6 +43,13 @@ func webMachine(name string) cluster.Machine {
 	return m
 }
 
+// moveTargetPort sends the first listener to port 8081, and opens that.
+func moveTargetPort(spec *cluster.Spec) {
+	spec.LoadBalancers[0].Listeners[0].TargetPort = 8081
+	group := &spec.SecurityGroups[0]
+	group.Ingress = append(group.Ingress, securitygroup.Rule{Protocol: securitygroup.TCP, Port: 8081, CIDRs: []string{"0.0.0.0/0"}})
+}
+
 // editMachines returns a copy of spec with edit applied to each machine.
 func editMachines(spec cluster.Spec, edit func(*cluster.Machine)) cluster.Spec {
 	spec = *spec.DeepCopy()

@@ -108,7 +108,19 @@ func (a *account) addVPC(prefix string, gateway bool) {
 			VpcId: id, GroupName: &name, Description: &name, TagSpecifications: marks(name, ec2types.ResourceTypeSecurityGroup),
 		})).GroupId
 	}
+	a.admitBalancers(vpc)
 	pause()
+}
+
+// admitBalancers lets the VPC's ranges into its default group, which the instances have, so that health checks pass.
+func (a *account) admitBalancers(vpc ec2types.Vpc) {
+	group := must(a.ec2.DescribeSecurityGroups(a.ctx, &ec2.DescribeSecurityGroupsInput{Filters: []ec2types.Filter{
+		{Name: aws.String("vpc-id"), Values: []string{*vpc.VpcId}}, {Name: aws.String("group-name"), Values: []string{"default"}},
+	}})).SecurityGroups[0]
+	must(a.ec2.AuthorizeSecurityGroupIngress(a.ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: group.GroupId, IpPermissions: []ec2types.IpPermission{{
+		IpProtocol: aws.String("-1"), IpRanges: []ec2types.IpRange{{CidrIp: vpc.CidrBlock}},
+		Ipv6Ranges: []ec2types.Ipv6Range{{CidrIpv6: vpc.Ipv6CidrBlockAssociationSet[0].Ipv6CidrBlock}},
+	}}}))
 }
 
 func named(names ...string) []scope.Ref {

@@ -27,8 +27,10 @@ import (
 
 // surroundings are what the owner has of other packages.
 var surroundings = cluster.Spec{
-	Network:        network.Spec{VPC: network.VPC{CIDR: "10.0.0.0/16"}, ZoneCount: 3, NAT: network.NAT{Mode: network.NATNone}},
-	SecurityGroups: []securitygroup.Group{{Name: "web"}},
+	Network: network.Spec{VPC: network.VPC{CIDR: "10.0.0.0/16"}, ZoneCount: 3, NAT: network.NAT{Mode: network.NATNone}},
+	SecurityGroups: []securitygroup.Group{{Name: "web", Ingress: []securitygroup.Rule{
+		{Protocol: "tcp", Port: 80, VPCRanges: true},
+	}}},
 	LoadBalancers: []loadbalancer.LoadBalancer{{
 		Name: "front", Type: loadbalancer.Application, SecurityGroups: []scope.Ref{{Name: "web"}},
 		TargetGroups: []loadbalancer.TargetGroup{{Name: "blue", Port: 80}, {Name: "green", Port: 80}},

@@ -55,10 +55,15 @@ type DB struct {
 	planned []event // become events if the transaction commits
 	events  eventQueue
 	serial  uint64
+	watch   func([]Change)
 }
 
 // New returns an empty DB whose choices follow from seed.
 func New(seed uint64) *DB { return &DB{seed: seed} }
+
+// Watch has f called at the end of each transaction that changed something.
+// It may read, and may call After, but must not write.
+func (db *DB) Watch(f func([]Change)) { db.watch = f }
 
 // Now returns the time of the current transaction.
 func (db *DB) Now() time.Time { return db.now }
@@ -84,11 +89,15 @@ func (db *DB) commit(lag lagging) []Change {
 	for _, row := range db.journal {
 		changes = append(changes, row.commit(lag))
 	}
+	db.journal = db.journal[:0]
+	if db.watch != nil && len(changes) > 0 {
+		db.watch(changes)
+	}
 	for _, e := range db.planned {
 		e.lag = lag
 		heap.Push(&db.events, &e)
 	}
-	db.journal, db.planned = db.journal[:0], db.planned[:0]
+	db.planned = db.planned[:0]
 	return changes
 }
 

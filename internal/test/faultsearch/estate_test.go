@@ -9,6 +9,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/test/estatetest"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/securitygroup"
 	"github.com/awsinfra/awsinfra/throttle"
 )
 
@@ -27,6 +28,7 @@ func editEstate(imported cluster.Spec) cluster.Spec {
 	spec.SecurityGroups[0].Ingress[0].CIDRs = []string{"172.20.0.0/17"}
 	spec.LoadBalancers = slices.DeleteFunc(spec.LoadBalancers, func(lb loadbalancer.LoadBalancer) bool { return lb.Name != "shop-web" })
 	spec.LoadBalancers[0].Listeners[0].TargetPort = 8080
+	spec.SecurityGroups[0].Ingress = append(spec.SecurityGroups[0].Ingress, securitygroup.Rule{Protocol: securitygroup.TCP, Port: 8080, VPCRanges: true})
 	for i := range spec.Machines {
 		spec.Machines[i].LoadBalancers = []string{"shop-web"}
 	}

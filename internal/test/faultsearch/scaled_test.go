@@ -35,7 +35,7 @@ func (scene) scaled() cluster.Spec {
 	}
 	return cluster.Spec{
 		Network:        network.Spec{VPC: network.VPC{CIDR: "10.0.0.0/16"}, ZoneCount: 2, NAT: network.NAT{Mode: network.NATNone}},
-		SecurityGroups: []securitygroup.Group{{Name: cluster.NodeGroup}},
+		SecurityGroups: []securitygroup.Group{{Name: cluster.NodeGroup, Ingress: []securitygroup.Rule{betweenNodes(80)}}},
 		LoadBalancers: []loadbalancer.LoadBalancer{{
 			Name: "web", Type: loadbalancer.Application, SecurityGroups: nodeGroup, TargetGroups: []loadbalancer.TargetGroup{{Name: "blue", Port: 80}},
 			Listeners: []loadbalancer.Listener{{Port: 80, Action: &blue}},

@@ -2,6 +2,7 @@ package faultsearch
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -76,6 +77,16 @@ func setScene(t passtest.T, cloud *awstest.Cloud) scene {
 
 var nodeGroup = []scope.Ref{{Name: cluster.NodeGroup}}
 
+// betweenNodes lets a load balancer in the node group reach its targets there on a port.
+func betweenNodes(port int32) securitygroup.Rule {
+	return securitygroup.Rule{Protocol: securitygroup.TCP, Port: port, Groups: []securitygroup.GroupRef{{Name: cluster.NodeGroup}}}
+}
+
+func admitToNodes(spec *cluster.Spec, rules ...securitygroup.Rule) {
+	i := slices.IndexFunc(spec.SecurityGroups, func(g securitygroup.Group) bool { return g.Name == cluster.NodeGroup })
+	spec.SecurityGroups[i].Ingress = append(spec.SecurityGroups[i].Ingress, rules...)
+}
+
 func (s scene) preset() cluster.Kubernetes {
 	return cluster.Kubernetes{
 		Name: owner.Name,
@@ -103,6 +114,7 @@ func (s scene) created() cluster.Spec {
 		loadbalancer.LoadBalancer{Name: "web", Type: loadbalancer.Application, Scheme: loadbalancer.Internal, SecurityGroups: nodeGroup, Listeners: []loadbalancer.Listener{{Port: 80}, {Port: 81}}},
 	)
 	spec.Machines[len(spec.Machines)-1].LoadBalancers = []string{"old", "web"}
+	admitToNodes(&spec, betweenNodes(80), betweenNodes(81))
 	return spec
 }
 
@@ -130,6 +142,7 @@ func (s scene) edited() cluster.Spec {
 	worker := &spec.Machines[1]
 	worker.LoadBalancers = []string{"web"}
 	worker.SecurityGroups = append(worker.SecurityGroups, scope.Ref{Name: "locked"})
+	admitToNodes(&spec, betweenNodes(80), betweenNodes(8080))
 	return spec
 }
 
