@@ -15,6 +15,7 @@
 // fails with the code "NotSimulated".
 //
 // [Cloud.Calls] tells what was asked and [Cloud.Resources] what exists.
+// [Cloud.Reach] tells where traffic goes, or what stops it.
 // [Cloud.Inject] makes calls fail, lose their replies, lag or take longer.
 //
 // A Cloud starts no goroutine. What takes time on AWS follows [time.Now], so
