@@ -3,9 +3,9 @@ package cluster_test
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"net/netip"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -19,7 +19,6 @@ import (
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
 	"github.com/awsinfra/awsinfra/internal/test/passtest"
-	"github.com/awsinfra/awsinfra/internal/test/traffictest"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
 	"github.com/awsinfra/awsinfra/plan"
@@ -54,14 +53,22 @@ func routed() cluster.Spec {
 	return spec
 }
 
-// outcome is the status code that a request on port 80 gets, or "served" if every group with a share of it has a healthy target.
+func (r running) get(path string) awstest.Trace {
+	trace := r.Reach(awstest.Request{To: r.out.LoadBalancers["front"].DNSName, Port: 80, Path: path})
+	require.NoError(r.t, trace.Err)
+	return trace
+}
+
+// outcome is the status code of the load balancer's own answer on port 80, or "served" if every path is delivered.
 func (r running) outcome(path string) string {
-	status, healthy, err := traffictest.New(r.Cloud).Route(r.out.LoadBalancers["front"].ARN, 80, path)
-	require.NoError(r.t, err)
-	if len(healthy) > 0 && !slices.Contains(slices.Collect(maps.Values(healthy)), 0) {
+	switch trace := r.get(path); {
+	case trace.Paths[0].Outcome == awstest.Answered:
+		return strconv.Itoa(trace.Paths[0].Status)
+	case trace.Flows():
 		return "served"
+	default:
+		return trace.String()
 	}
-	return cmp.Or(status, "503")
 }
 
 // watchRoutes returns what gives the fewest paths that have had their outcome after any write.
@@ -81,7 +88,9 @@ func (r running) watchRoutes(want map[string]string) (fewest func() int) {
 func (r running) ruleOrder() (paths []string) {
 	client := elbv2.NewFromConfig(r.AdminConfig())
 	rules := must(client.DescribeRules(r.ctx, &elbv2.DescribeRulesInput{ListenerArn: r.listenerARN()})).Rules
-	slices.SortFunc(rules, traffictest.ByPriority)
+	slices.SortFunc(rules, func(a, b types.Rule) int { // The priority "default" is longer than any number.
+		return cmp.Or(cmp.Compare(len(*a.Priority), len(*b.Priority)), cmp.Compare(*a.Priority, *b.Priority))
+	})
 	for _, rule := range rules {
 		for _, c := range rule.Conditions {
 			paths = append(paths, c.Values...)
@@ -184,8 +193,10 @@ func TestACanaryTakesAllTrafficWithNoMomentWithoutAHealthyTarget(t *testing.T) {
 
 				assert.Equal(t, 2, fewest())
 				require.Len(t, r.Resources(awstest.KindTargetGroup), 1)
-				_, healthy, _ := traffictest.New(r.Cloud).Route(out.LoadBalancers["front"].ARN, 80, "/api")
-				assert.Equal(t, map[string]int{out.LoadBalancers["front"].TargetGroupARNs["green"]: 1}, healthy)
+				assert.Len(t, r.get("/api").Instances(), 1)
+				for _, path := range r.get("/api").Paths {
+					assert.Contains(t, path.Hops, awstest.Hop{Kind: awstest.KindTargetGroup, ID: out.LoadBalancers["front"].TargetGroupARNs["green"]})
+				}
 			})
 		})
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/awsinfra/awsinfra/cluster"
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/test/passtest"
-	"github.com/awsinfra/awsinfra/internal/test/traffictest"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
 	"github.com/awsinfra/awsinfra/plan"
@@ -123,10 +122,9 @@ func (e *liveEdit) afterCall(_ context.Context, call awstest.Call) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 
-	lb := e.out.LoadBalancers["front"]
-	healthy, err := traffictest.New(e.Cloud).Healthy(cmp.Or(lb.ARN, lb.AWSName), 80)
-	if err != nil || healthy == 0 && !e.marked {
-		e.harms = append(e.harms, fmt.Sprintf("no healthy target after %s (%v)", call, err))
+	trace := e.Reach(awstest.Request{To: e.out.LoadBalancers["front"].DNSName, Port: 80})
+	if trace.Err != nil || trace.Denied() && !e.marked {
+		e.harms = append(e.harms, fmt.Sprintf("nothing is served after %s: %s", call, trace))
 	}
 	for _, id := range call.Deleted {
 		if slices.Contains(e.inBothSpecs(), id) {

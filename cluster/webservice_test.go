@@ -1,7 +1,6 @@
 package cluster_test
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
-	"github.com/awsinfra/awsinfra/internal/test/traffictest"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
 	"github.com/awsinfra/awsinfra/plan"
@@ -84,10 +82,9 @@ func withRunning(t *testing.T, spec cluster.Spec, test func(t *testing.T, r runn
 // healthy counts the targets that serve the first listener of the first load balancer.
 func (r running) healthy() int {
 	lb := r.spec.LoadBalancers[0]
-	out := r.out.LoadBalancers[lb.Name]
-	n, err := traffictest.New(r.Cloud).Healthy(cmp.Or(out.ARN, out.AWSName), lb.Listeners[0].Port)
-	require.NoError(r.t, err)
-	return n
+	trace := r.Reach(awstest.Request{To: r.out.LoadBalancers[lb.Name].DNSName, Port: lb.Listeners[0].Port})
+	require.NoError(r.t, trace.Err)
+	return len(trace.Instances())
 }
 
 // watch calls measure after every write, and returns what gives the results so far.

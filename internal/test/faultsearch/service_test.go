@@ -27,9 +27,9 @@ var keptResources = map[awstest.Kind][]string{
 
 // liveService is what must survive the edit phase.
 type liveService struct {
-	// listeners has the port of each kept listener, by its load balancer's ARN.
+	// listeners has the port of each kept listener, by its load balancer's DNS name.
 	listeners map[string]int32
-	// served has those that have had a healthy target.
+	// served has those that have delivered traffic.
 	served map[string]bool
 	kept   []string
 	// marked reports that a plan has said that a listener may lose its targets.
@@ -54,7 +54,7 @@ func (w *world) watchService() {
 			w.live.kept = append(w.live.kept, r.ID)
 		}
 		if port, kept := keptListeners[name]; kept && r.Kind == awstest.KindLoadBalancer {
-			w.live.listeners[r.ID] = port
+			w.live.listeners[r.Generated["dnsName"]] = port
 		}
 	}
 	w.checkListeners("the first phase")
@@ -86,18 +86,25 @@ func (w *world) checkService(call awstest.Call) {
 			w.t.Errorf("%s destroyed %s, which both specs list", call, id)
 		}
 	}
-	if call.Service == awstest.ELBv2 || len(call.Deleted) > 0 { // No other write takes a target out of service.
-		w.checkListeners(call.String())
-	}
+	w.checkListeners(call.String())
 }
 
 func (w *world) checkListeners(after string) {
-	for arn, port := range w.live.listeners {
-		switch healthy := must(w.probe.Healthy(arn, port)); {
-		case healthy > 0:
-			w.live.served[arn] = true
-		case w.live.served[arn] && !w.live.marked:
-			w.t.Errorf("after %s, port %d of %s has no healthy target", after, port, arn)
+	for name, port := range w.live.listeners {
+		switch {
+		case w.delivers(awstest.Request{To: name, Port: port}):
+			w.live.served[name] = true
+		case w.live.served[name] && !w.live.marked:
+			w.t.Errorf("after %s, port %d of %s serves no client", after, port, name)
 		}
 	}
+}
+
+// delivers reports whether a request gets to a target from the internet, or from some instance.
+func (w *world) delivers(request awstest.Request) bool {
+	arrives := func(client awstest.Resource) bool {
+		request.From = client.ID
+		return len(w.cloud.Reach(request).Instances()) > 0
+	}
+	return arrives(awstest.Resource{}) || slices.ContainsFunc(w.cloud.Resources(awstest.KindInstance), arrives)
 }

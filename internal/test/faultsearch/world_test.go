@@ -14,14 +14,12 @@ import (
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
 	"github.com/awsinfra/awsinfra/internal/faults"
-	"github.com/awsinfra/awsinfra/internal/test/traffictest"
 )
 
 // world is one run's account, with what the checks must know of it.
 type world struct {
 	t        *testing.T
 	cloud    *awstest.Cloud
-	probe    traffictest.Probe
 	scene    scene
 	schedule schedule
 	// foreign holds the IDs of all that was there before.
@@ -45,7 +43,7 @@ type world struct {
 
 // newWorld adds what is someone else's to an empty account.
 func newWorld(t *testing.T, cloud *awstest.Cloud, s schedule) *world {
-	w := &world{t: t, cloud: cloud, probe: traffictest.New(cloud), scene: setScene(t, cloud), schedule: s, foreign: map[string]bool{}}
+	w := &world{t: t, cloud: cloud, scene: setScene(t, cloud), schedule: s, foreign: map[string]bool{}}
 	w.remains = map[phase][]awstest.Resource{deleting: cloud.Resources()}
 	for _, resource := range w.remains[deleting] {
 		w.foreign[resource.ID] = true
