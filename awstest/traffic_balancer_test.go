@@ -27,7 +27,7 @@ func TestTrafficThroughAnApplicationLoadBalancer(t *testing.T) {
 		"needs it to be active, and a target to be healthy": func(s *shop) {
 			s.SetTimings(awstest.RealisticTimings())
 			lb := s.newFront("new", nil)
-			s.addListener(lb, "HTTP", 80, forwardAction(s.newTargets("new", "HTTP", 8080, s.serverA)))
+			s.addListener(lb, "HTTP", forwardAction(s.newTargets("new", "HTTP", 8080, s.serverA)))
 			request := awstest.Request{To: *lb.DNSName, Port: 80}
 			s.stops(request, awstest.KindLoadBalancer, "provisioning")
 			time.Sleep(150 * time.Second)
@@ -42,7 +42,7 @@ func TestTrafficThroughAnApplicationLoadBalancer(t *testing.T) {
 		},
 		"comes from the VPC alone, if it is internal": func(s *shop) {
 			lb := s.newFront("inner", func(in *elbv2.CreateLoadBalancerInput) { in.Scheme, in.IpAddressType = "internal", "dualstack" })
-			s.addListener(lb, "HTTP", 80, fixedAction("200"))
+			s.addListener(lb, "HTTP", fixedAction("200"))
 			s.flows(awstest.Request{From: s.serverA, To: *lb.DNSName, Port: 80})
 			s.flows(awstest.Request{From: s.serverA, To: *lb.DNSName, Port: 80, IPv6: true})
 			s.stops(awstest.Request{To: *lb.DNSName, Port: 80}, awstest.KindAddress, "private address")
@@ -154,7 +154,7 @@ func (s *shop) newNetworkFront(scheme types.LoadBalancerSchemeEnum, targets ...s
 		in.Type, in.Scheme, in.SecurityGroups = "network", scheme, nil
 	})
 	group := s.newTargets("net", "TCP", 9000, targets...)
-	s.addListener(lb, "TCP", 80, forwardAction(group))
+	s.addListener(lb, "TCP", forwardAction(group))
 	s.admit(s.serverGroup, 9000, "10.0.0.0/16")
 	return awstest.Request{To: *lb.DNSName, Port: 80}, group
 }
@@ -171,7 +171,7 @@ func TestTrafficThroughANetworkLoadBalancer(t *testing.T) {
 		},
 		"is admitted by its group, whatever address the target sees": func(s *shop) {
 			lb := s.newFront("net", func(in *elbv2.CreateLoadBalancerInput) { in.Type = "network" })
-			s.addListener(lb, "TCP", 80, forwardAction(s.newTargets("net", "TCP", 8080, s.serverA)))
+			s.addListener(lb, "TCP", forwardAction(s.newTargets("net", "TCP", 8080, s.serverA)))
 			request := awstest.Request{To: *lb.DNSName, Port: 80}
 			s.flows(request, s.serverA)
 			s.deny(s.privateA, inbound, "198.51.100.0/24", 8080, 8080)

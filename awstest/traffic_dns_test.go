@@ -88,7 +88,7 @@ func TestClientsHoldAnAnswer(t *testing.T) {
 		},
 		"of an alias for a minute": func(s *shop) {
 			successor := s.newFront("successor", nil)
-			s.addListener(successor, "HTTP", 80, fixedAction("200"))
+			s.addListener(successor, "HTTP", fixedAction("200"))
 			s.change(s.zone, "UPSERT", alias(www.To, "A", successor))
 			time.Sleep(59 * time.Second)
 			s.flows(www, s.serverA, s.serverB)

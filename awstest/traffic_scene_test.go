@@ -54,7 +54,7 @@ func newShop(scene *scene) *shop {
 	s.bastion = s.newServer(s.subnetA, s.bastionGroup, true)
 	s.front = s.newFront("front", func(in *elbv2.CreateLoadBalancerInput) { in.IpAddressType = "dualstack" })
 	s.targetGroup = s.newTargets("web", "HTTP", 8080, s.serverA, s.serverB)
-	s.listener = s.addListener(s.front, "HTTP", 80, forwardAction(s.targetGroup))
+	s.listener = s.addListener(s.front, "HTTP", forwardAction(s.targetGroup))
 	s.zone = s.newZone("example.com", nil)
 	s.change(s.zone, "CREATE", alias("www.example.com", "A", s.front), alias("www.example.com", "AAAA", s.front))
 	return s
@@ -208,8 +208,9 @@ func fixedAction(status string) types.Action {
 	return types.Action{Type: "fixed-response", FixedResponseConfig: &types.FixedResponseActionConfig{StatusCode: &status}}
 }
 
-func (s *shop) addListener(lb types.LoadBalancer, protocol types.ProtocolEnum, port int32, actions ...types.Action) *string {
-	in := &elbv2.CreateListenerInput{LoadBalancerArn: lb.LoadBalancerArn, Protocol: protocol, Port: &port, DefaultActions: actions}
+// addListener listens on port 80.
+func (s *shop) addListener(lb types.LoadBalancer, protocol types.ProtocolEnum, actions ...types.Action) *string {
+	in := &elbv2.CreateListenerInput{LoadBalancerArn: lb.LoadBalancerArn, Protocol: protocol, Port: i32(80), DefaultActions: actions}
 	return must(s.elbv2.CreateListener(s.ctx, in))(s.t).Listeners[0].ListenerArn
 }
 
