@@ -61,26 +61,25 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (o Ob
 	if o.Roles, err = readRoles(ctx, r, o.Profiles, listed); err != nil {
 		return o, err
 	}
-	isListed := func(name string) bool {
-		return slices.ContainsFunc(spec.Roles, func(role Role) bool { return role.Name == name })
-	}
-	return o, flight.All(
+	err = flight.All(
 		func() error {
 			return flight.Each(o.Roles, func(i int, have ObservedRole) error {
 				if have.Name == "" {
 					return nil
 				}
-				return o.Roles[i].readPolicies(ctx, r, !isListed(have.Name))
+				return o.Roles[i].readPolicies(ctx, r, !spec.lists(have.Name))
 			})
 		},
 		func() error {
 			err := readOutdatedTags(ctx, r, spec, o)
-			if err == nil && slices.ContainsFunc(o.Profiles, func(p ObservedProfile) bool { return !isListed(p.Name) }) {
-				return readInstances(ctx, r, o.Profiles, isListed)
+			if err == nil && slices.ContainsFunc(o.Profiles, func(p ObservedProfile) bool { return !spec.lists(p.Name) }) {
+				return readInstances(ctx, r, o.Profiles, spec.lists)
 			}
 			return err
 		},
 	)
+	o.Profiles, o.UntaggedProfiles = byOwnership(slices.Concat(o.Profiles, o.UntaggedProfiles))
+	return o, err
 }
 
 func readProfiles(ctx context.Context, r *engine.Reader, listed map[string]Role) (own, untagged []ObservedProfile, _ error) {
@@ -103,6 +102,12 @@ func readProfiles(ctx context.Context, r *engine.Reader, listed map[string]Role)
 		}
 		return all[i].readTags(ctx, r)
 	}))
+	own, untagged = byOwnership(all)
+	return own, untagged, err
+}
+
+// byOwnership leaves out a profile that was gone when its tags were read.
+func byOwnership(all []ObservedProfile) (own, untagged []ObservedProfile) {
 	for _, p := range all {
 		switch {
 		case p.Name != "":
@@ -111,7 +116,7 @@ func readProfiles(ctx context.Context, r *engine.Reader, listed map[string]Role)
 			untagged = append(untagged, p)
 		}
 	}
-	return own, untagged, err
+	return own, untagged
 }
 
 func (p *ObservedProfile) readTags(ctx context.Context, r *engine.Reader) error {
@@ -120,7 +125,10 @@ func (p *ObservedProfile) readTags(ctx context.Context, r *engine.Reader) error 
 		return api.IgnoreAbsent(err)
 	}
 	p.Tags = tags.InRegion(r.Region, tagMap(awsapi.OrZero(out.InstanceProfile).Tags))
-	p.Name = cmp.Or(p.Name, r.NameIn(kind.InstanceProfile, p.ARN, p.Tags))
+	// A role that was released and is adopted again brings its profile with it, whatever that one's tags.
+	if _, adopting := r.ToAdopt(kind.Role)[p.RoleAWSName]; p.Name == "" || !adopting {
+		p.Name = r.NameIn(kind.InstanceProfile, p.ARN, p.Tags)
+	}
 	return nil
 }
 

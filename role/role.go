@@ -78,6 +78,9 @@ func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
 		c := &decision{p, role, naming.Role(d.Owner, d.Region, role.Name), spec.tagsOf(role, d.Identity, d.Region)}
 		c.decide(o)
 	}
+	if spec.Prune {
+		keepUntagged(p, spec, o)
+	}
 	for _, have := range o.Profiles {
 		if spec.Prune && !p.Kept(have.ARN) && waitForInstances(p, have) {
 			for _, role := range o.Roles {
@@ -96,7 +99,7 @@ func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
 	afterInstances(*profiles, o.Profiles).PruneOrSpare(p, o.Profiles, spec.Prune)
 }
 
-// spareIfShared keeps a role that is to go if it is in someone else's instance profile, or has lost its tags.
+// spareIfShared keeps a role that is to go if it is in someone else's instance profile, or if its adoption does not show yet.
 func spareIfShared(p *resource.Planner, role ObservedRole, own []ObservedProfile) {
 	others := slices.DeleteFunc(slices.Clone(role.ProfileARNs), func(arn string) bool { return strings.Contains(arn, naming.RolePath(p.Identity.Owner, p.Region)) })
 	switch i := slices.IndexFunc(own, func(have ObservedProfile) bool { return have.RoleAWSName == role.AWSName }); {
@@ -104,8 +107,6 @@ func spareIfShared(p *resource.Planner, role ObservedRole, own []ObservedProfile
 		if record, _ := p.Recorded(kind.Role, own[i].Name); p.Pending(record) {
 			p.Leave(own[i].ARN)
 			p.Seen(kind.InstanceProfile, own[i].Name, own[i].ARN)
-		} else if record.ID == role.AWSName {
-			resource.Untagged(p.Draft, kind.Role, record.Name, record.ID, role.Tags)
 		}
 	case role.Name != "" && len(others) > 0:
 		roles.Spare(p, role, "stays while it is in "+others[0])
@@ -128,6 +129,12 @@ func (c *decision) decide(o Observed) {
 			c.Fail(kind.Role, c.Name, awserrors.Conflict.Errorf("%s %s; adopt it, or delete it", other.AWSName, c.Identity.Mismatch(other.Tags)))
 			want.Create.Do = nil
 		}
+	}
+	if c.reportUntaggedProfile(o) {
+		c.Leave(have.AWSName)
+		resource.KeepEntry(c.Draft, kind.Role, c.Name)
+		c.Hold(engine.Hold{Key: engine.Creating(kind.InstanceProfile, c.Name), Message: "lacks the owner's tags", Enables: []engine.Condition{ready.Role(c.Name)}})
+		return
 	}
 	held, profile := c.ensureProfile(o.Profiles, have)
 	if want.Create.Do == nil {

@@ -3,6 +3,7 @@ package role
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
@@ -110,6 +111,10 @@ func (r Role) validatePolicies(p check.Path) {
 	if r.PermissionsBoundary != "" {
 		managed(p.Field("permissionsBoundary"), r.PermissionsBoundary)
 	}
+}
+
+func (s Spec) lists(name string) bool {
+	return slices.ContainsFunc(s.Roles, func(role Role) bool { return role.Name == name })
 }
 
 func (r Role) trustPolicy(region string) string {
