@@ -89,7 +89,9 @@ func TestAnEditToAnExtraLeavesNoGap(t *testing.T) {
 		"a flow log's destination": {
 			func(n *network.Spec) { n.FlowLogs[0] = network.FlowLog{Name: "audit", Destination: bucket} }, []string{"CreateFlowLogs", "DeleteFlowLogs"},
 		},
-		"its format, as AWS refuses a twin": {func(n *network.Spec) { n.FlowLogs[0].Format = "${srcaddr}" }, []string{"DeleteFlowLogs", "CreateFlowLogs"}},
+		"its format, as AWS refuses a twin": {
+			func(n *network.Spec) { n.FlowLogs[0].Format = "${srcaddr}" }, []string{"CreateFlowLogs", "DeleteFlowLogs", "CreateFlowLogs", "DeleteFlowLogs"},
+		},
 		"DHCP options": {
 			func(n *network.Spec) { n.DHCPOptions.NTPServers = []string{"169.254.169.123"} }, []string{"CreateDhcpOptions", "AssociateDhcpOptions", "DeleteDhcpOptions"},
 		},

@@ -142,6 +142,9 @@ func (component) DiffBeforeMachines(d *engine.Draft, spec Spec, observed Observe
 			return func() {}
 		}
 	}
+	for _, k := range kinds {
+		k.spare(df)
+	}
 	df.deferHeldAddresses()
 	prune(df.Planner, &df.observed)
 	df.unlistExtraKinds()

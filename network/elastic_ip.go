@@ -23,7 +23,7 @@ import (
 	"github.com/awsinfra/awsinfra/plan"
 )
 
-// ElasticIP is an address to allocate. It is released once the spec drops it and nothing has it.
+// ElasticIP is an address to allocate. If the spec drops it, only Prune releases it, and once nothing has it.
 type ElasticIP struct {
 	// Name is the logical name. It must differ from those of the NAT gateways.
 	Name string `json:"name"`

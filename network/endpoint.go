@@ -175,6 +175,9 @@ func (k *endpointKind) ensureOne(df *differ, field string, endpoint Endpoint) {
 		if kept > 0 {
 			return
 		}
+		for _, rival := range df.rivalsOf(desired) {
+			df.refuseIfSpared(field, rival.ObservedResource)
+		}
 	}
 	want.Create, want.Outputs = desired.creation(df.vpc), engine.Attributes(attrLackingZones, strings.Join(desired.lackingZones, " "))
 	listUsersTables(&want, desired, found)
@@ -195,6 +198,20 @@ func (k *endpointKind) ensureOne(df *differ, field string, endpoint Endpoint) {
 	default:
 		df.reportUnaccepted(found)
 	}
+}
+
+// rivalsOf lists the endpoints that the spec has dropped and that have the routes or the DNS name which another is to have.
+func (df *differ) rivalsOf(desired desiredEndpoint) []ObservedEndpoint {
+	return filter(df.droppedEndpoints(), func(e ObservedEndpoint) bool {
+		sharesTable := slices.ContainsFunc(desired.tables, func(table plan.Reference) bool { return slices.Contains(e.RouteTableIDs, table.ID) })
+		return e.Service == desired.service && (sharesTable || e.PrivateDNS && desired.privateDNS)
+	})
+}
+
+func (df *differ) droppedEndpoints() []ObservedEndpoint {
+	return filter(working(owned(df.observed.Endpoints), ObservedEndpoint.item), func(e ObservedEndpoint) bool {
+		return !slices.ContainsFunc(df.spec.Endpoints, func(listed Endpoint) bool { return listed.name() == e.Name })
+	})
 }
 
 // resolveEndpoint takes a zero found for an endpoint that does not exist.

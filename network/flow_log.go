@@ -3,8 +3,10 @@ package network
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -183,33 +185,71 @@ func (k *flowLogKind) readAll(ctx context.Context, ob *observer, vpcID string) e
 }
 
 func (k *flowLogKind) ensure(df *differ) {
-	for _, f := range df.spec.FlowLogs {
-		settings := f.canonical()
-		want := resource.Want[ObservedFlowLog]{
-			Name: f.Name, Tags: df.tagsFor(f.Name, f.Tags), Create: df.flowLogCreation(settings),
-			Fits: func(have ObservedFlowLog) bool {
-				return (have.VPCID == df.vpc.ID || df.vpc.ID == "") && !have.HasOtherSettings && reflect.DeepEqual(have.settingsIn(df.Region), settings)
-			},
-			InUse: func(ObservedFlowLog) bool { return true }, // So that all controllers keep the first.
+	for i, f := range df.spec.FlowLogs {
+		want := df.wantFlowLog(f)
+		_, exists := k.Find(df.Planner, want, df.observed.FlowLogs)
+		for _, twin := range df.twinsOf(f) {
+			if !exists {
+				df.refuseIfSpared(fmt.Sprintf("flowLogs[%d]", i), twin.ObservedResource)
+				k.ensureStandIn(df, f, twin)
+			}
 		}
 		found, _ := k.Ensure(df.Planner, want, df.observed.FlowLogs)
 		if found.DeliveryError != "" {
-			df.Warn(k.Name, f.Name, "AWS cannot deliver its records to %s: %s", settings.Destination, found.DeliveryError)
+			df.Warn(k.Name, f.Name, "AWS cannot deliver its records to %s: %s", f.canonical().Destination, found.DeliveryError)
+		}
+		if exists {
+			continue
+		}
+		if len(df.twinsOf(f)) == 0 { // The twin is gone, so the stand-in is all that there is.
+			df.Leave(idsOf(named(df.observed.FlowLogs, f.Name+standInSuffix))...)
 		}
 		for _, old := range named(df.observed.FlowLogs, f.Name) {
-			if found.ID == "" {
-				handover.Of(df.Draft).Moves(handover.Move{Change: engine.Creating(k.Name, f.Name), Old: []string{old.ID}, AcrossPasses: true})
-			}
+			handover.Of(df.Draft).Moves(handover.Move{Change: engine.Creating(k.Name, f.Name), Old: []string{old.ID}, AcrossPasses: true})
+		}
+	}
+}
+
+func (df *differ) wantFlowLog(f FlowLog) resource.Want[ObservedFlowLog] {
+	settings := f.canonical()
+	return resource.Want[ObservedFlowLog]{
+		Name: f.Name, Tags: df.tagsFor(f.Name, f.Tags), Create: df.flowLogCreation(settings),
+		Fits: func(have ObservedFlowLog) bool {
+			return (have.VPCID == df.vpc.ID || df.vpc.ID == "") && !have.HasOtherSettings && reflect.DeepEqual(have.settingsIn(df.Region), settings)
+		},
+		InUse: func(ObservedFlowLog) bool { return true }, // So that all controllers keep the first.
+	}
+}
+
+// twinsOf lists the owner's flow logs that send the same traffic to the same place. AWS allows only one.
+func (df *differ) twinsOf(f FlowLog) []ObservedFlowLog {
+	return filter(owned(df.observed.FlowLogs), func(other ObservedFlowLog) bool {
+		return other.VPCID == df.vpc.ID && other.settingsIn(df.Region).stream() == f.stream()
+	})
+}
+
+// standInSuffix ends the logical name of a stand-in. No name in a spec has a slash. It is a stored format.
+const standInSuffix = "/stand-in"
+
+// ensureStandIn is for a flow log that can be made only once its twin is gone. A stand-in has its settings but
+// other traffic, so AWS takes it beside the twin. If AWS refuses the settings, the twin is never deleted.
+func (k *flowLogKind) ensureStandIn(df *differ, f FlowLog, twin ObservedFlowLog) {
+	f.Name += standInSuffix
+	for _, f.Traffic = range []string{allTraffic, "accept", "reject"} {
+		taken := slices.ContainsFunc(df.twinsOf(f), func(other ObservedFlowLog) bool { return other.Name != f.Name }) ||
+			slices.ContainsFunc(df.spec.FlowLogs, func(listed FlowLog) bool { return listed.stream() == f.stream() })
+		if !taken {
+			k.Ensure(df.Planner, df.wantFlowLog(f), df.observed.FlowLogs)
+			df.Enable(engine.Creating(k.Name, f.Name), engine.Unused(twin.ID))
+			return
 		}
 	}
 }
 
 func (df *differ) flowLogCreation(f FlowLog) resource.Creation {
 	c := df.inVPCOnceListed(plan.Field{Name: "destination", To: f.Destination}, plan.Field{Name: "traffic", To: f.Traffic})
-	for _, other := range owned(df.observed.FlowLogs) {
-		if other.VPCID == df.vpc.ID && other.settingsIn(df.Region).stream() == f.stream() {
-			c.Awaits = append(c.Awaits, engine.Done{Action: plan.Delete, Kind: kind.FlowLog, Name: other.Name})
-		}
+	for _, twin := range df.twinsOf(f) {
+		c.Awaits = append(c.Awaits, engine.Done(engine.Removing(kind.FlowLog, twin.Name)))
 	}
 	c.Do = func(ctx context.Context, run resource.Run) (resource.Item, error) {
 		in := &ec2.CreateFlowLogsInput{

@@ -22,6 +22,8 @@ type networkKind interface {
 	calls(spec Spec) []awsapi.Call
 	// ensure plans for the resources that the spec wants. Any other of the owner's is then pruned.
 	ensure(df *differ)
+	// spare keeps those of the others that only a spec with Prune may delete.
+	spare(df *differ)
 
 	// read makes the reads whose need the spec tells.
 	read(ctx context.Context, ob *observer) error

@@ -45,7 +45,7 @@ type Spec struct {
 
 	// Tags go on everything that is created.
 	Tags map[string]string `json:"tags,omitempty"`
-	// Prune deletes owned subnets that are not listed, which are otherwise drift.
+	// Prune deletes the subnets, the Elastic IPs and the adopted resources that are not listed, which are otherwise drift.
 	Prune bool `json:"prune,omitempty"`
 	// Adopt lists existing resources to take over in place of creating them.
 	Adopt []scope.Adoption `json:"adopt,omitempty"`

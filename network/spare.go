@@ -1,0 +1,55 @@
+package network
+
+import (
+	"slices"
+
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/resource"
+)
+
+// What the spec drops is deleted, as it can be made again. That is not so of a listed
+// Elastic IP, or of anything that was adopted. Without prune those stay, as drift.
+
+// spare keeps the adopted resources that nothing has ensured.
+func (k *ec2Kind[Raw, Have]) spare(df *differ) {
+	for _, have := range working(owned(*k.field(&df.observed)), k.Item) {
+		if r := have.base(); df.spares(r) && !df.Kept(r.ID) {
+			k.Spare(df.Planner, have, resource.Unlisted)
+		}
+	}
+}
+
+// spares reports whether a resource stays even if the spec drops it.
+func (df *differ) spares(r ObservedResource) bool { return r.adopted() && !df.spec.Prune }
+
+// refuseIfSpared refuses a resource that can be made only in the place of one that stays.
+func (df *differ) refuseIfSpared(field string, old ObservedResource) {
+	if df.spares(old) {
+		df.invalid(field, "cannot exist beside %s (%s), which was adopted; set prune to replace that", old.Name, old.ID)
+	}
+}
+
+func (k *elasticIPKind) spare(df *differ) {
+	for _, a := range owned(df.observed.Addresses) {
+		if !df.spec.Prune && !df.Kept(a.ID) && df.wasListed(a) {
+			k.Spare(df.Planner, a, resource.Unlisted)
+			df.Annotate(k.Name, a.Name, attrListed, "true")
+		}
+	}
+	k.ec2Kind.spare(df)
+}
+
+// wasListed tells an address that the spec has dropped from its list from a NAT gateway's, and from a duplicate. With
+// the status lost, a NAT gateway's is known by its name: that of its gateway, which AWS lists for an hour more, or of a zone.
+func (df *differ) wasListed(a ObservedAddress) bool {
+	if slices.ContainsFunc(df.spec.ElasticIPs, func(listed ElasticIP) bool { return listed.Name == a.Name }) {
+		return false
+	}
+	if record, _ := df.Recorded(kind.ElasticIP, a.Name); record.ID == a.ID {
+		return record.Attributes[attrListed] != ""
+	}
+	isNATs := len(named(df.observed.NATGateways, a.Name)) > 0 ||
+		slices.ContainsFunc(df.spec.NAT.Gateways, func(g NATGateway) bool { return g.Name == a.Name }) ||
+		slices.ContainsFunc(df.observed.Subnets, func(s ObservedSubnet) bool { return s.Zone == a.Name })
+	return !isNATs
+}
