@@ -131,7 +131,7 @@ func (k *networkACLKind) ensure(df *differ) {
 			df.RefuseAdoption(found.ID, "is a VPC's default network ACL, which cannot be deleted")
 		}
 		refs[acl.Name] = ref
-		inUse := len(found.Associations) > 0
+		inUse := df.vacate(found, acl) < len(found.Associations)
 		df.ensureEntries(entryList{ref, false, inUse}, acl.Ingress, found.Ingress)
 		df.ensureEntries(entryList{ref, true, inUse}, acl.Egress, found.Egress)
 	}
@@ -140,7 +140,7 @@ func (k *networkACLKind) ensure(df *differ) {
 		listed[s.ref.ID] = true
 		if current := aclOf(df.observed, s.ref.ID); s.networkACL != "" && (current.ID == "" || current.ID != refs[s.networkACL].ID) ||
 			s.networkACL == "" && current.owned() {
-			df.associateACL(s, refs[s.networkACL], current.ID)
+			df.associateACL(s, refs[s.networkACL], current)
 		}
 	}
 	for _, acl := range df.observed.NetworkACLs { // It goes on guarding a subnet that is not the spec's.
@@ -148,6 +148,42 @@ func (k *networkACLKind) ensure(df *differ) {
 			df.Need(acl.ID)
 		}
 	}
+}
+
+// vacate keeps an ACL's entries as they are until the subnets that are to leave it have left, since
+// neither spec gives those its new entries. It returns how many leave.
+func (df *differ) vacate(have ObservedACL, want ACL) (leaving int) {
+	var moves []plan.Key
+	for _, s := range df.where((*desiredSubnet).owned) {
+		if have.Associations[s.ref.ID] != "" && s.networkACL != want.Name {
+			moves = append(moves, engine.Updating(kind.ACLAssociation, s.name))
+		}
+	}
+	if len(moves) > 0 && len(writesBetween(have.Ingress, want.Ingress))+len(writesBetween(have.Egress, want.Egress)) > 0 {
+		df.Hold(engine.Hold{
+			Key: engine.Creating(kind.Successor, kind.NetworkACL+" "+want.Name), Message: have.ID + " keeps its entries until its subnets have moved",
+			Enables: []engine.Condition{vacated(have.ID)}, After: moves, ForSuccessor: true, Passive: true,
+		})
+	}
+	return len(moves)
+}
+
+// losesTraffic reports whether a subnet may lose any by a move to the ACL with a name, or with none to the default one.
+func (df *differ) losesTraffic(from ObservedACL, name string) bool {
+	i := slices.IndexFunc(df.spec.NetworkACLs, func(acl ACL) bool { return acl.Name == name })
+	if i < 0 { // The default ACL allows all, unless the VPC had a life before its owner.
+		_, adopted := df.observed.adoptedVPC()
+		return adopted || !df.spec.ownsVPC()
+	}
+	if from.ID == "" { // Only the owner's ACLs are read, and any other may allow all.
+		from.Ingress = []ACLEntry{{Number: 1, Protocol: "all", CIDR: anywhereIPv4}}
+		if df.ipv6.IsValid() {
+			from.Ingress = append(from.Ingress, ACLEntry{Number: 2, Protocol: "all", CIDR: anywhereIPv6})
+		}
+		from.Egress = from.Ingress
+	}
+	to := df.spec.NetworkACLs[i]
+	return allowsMore(from.Ingress, to.Ingress) || allowsMore(from.Egress, to.Egress)
 }
 
 // aclOf returns a subnet's ACL, if that was read.
@@ -161,11 +197,11 @@ func aclOf(o Observed, subnetID string) ObservedACL {
 }
 
 // associateACL gives a subnet an ACL, once that has its entries. A zero acl is the VPC's default one.
-func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, currentID string) {
+func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, current ObservedACL) {
 	step := engine.Step{
 		Change: plan.Change{Action: plan.Update, Kind: kind.ACLAssociation, Name: s.name, Fields: []plan.Field{{Name: "networkACL", To: "default"}}},
 		Calls:  associateACLCalls, Needs: []plan.Reference{df.vpc, s.ref},
-		Awaits: []engine.Condition{hasEntries(acl.Name)}, Enables: []engine.Condition{engine.Unused(currentID), ready.Configured(s.name)},
+		Awaits: []engine.Condition{hasEntries(acl.Name)}, Enables: []engine.Condition{engine.Unused(current.ID), ready.Configured(s.name)},
 		Do: func(ctx context.Context, run *engine.Run) error {
 			// AWS makes a subnet's first association by itself, and gives a new ID to each that follows.
 			all, err := listNetworkACLs(ctx, run, ec2api.Filter("vpc-id", run.ID(df.vpc)))
@@ -193,8 +229,8 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, currentID s
 	if acl.Name != "" {
 		step.Fields[0], step.Needs = resource.RefField("networkACL", acl), append(step.Needs, acl)
 	}
-	step.Fields[0].From = currentID
-	if s.ref.ID != "" {
+	step.Fields[0].From = current.ID
+	if s.ref.ID != "" && df.losesTraffic(current, acl.Name) {
 		step.Interrupt("the subnet loses the traffic that only its old network ACL allows")
 	}
 	df.Add(step)

@@ -188,39 +188,55 @@ type entryList struct {
 	egress, inUse bool
 }
 
-// ensureEntries creates, then replaces, then deletes, so that an entry that is renumbered leaves no gap.
+// vacated holds once the subnets that are to leave the ACL with this ID have left it.
+type vacated string
+
+func (c vacated) Subject() string { return string(c) }
+
+// narrowed holds once the ACLs have made the writes that open nothing and can come first. A connection
+// passes several lists. If one denied it until now and another is to, the second closes before the first opens.
+type narrowed struct{}
+
+func (narrowed) Subject() string { return "network ACLs" }
+
 func (df *differ) ensureEntries(list entryList, want, have []ACLEntry) {
-	var creates, replaces, deletes []engine.Step
-	atMost := slices.Clone(have)
-	for _, e := range byNumber(want) {
-		switch old := numbered(have, e.Number); {
-		case old == nil:
-			creates, atMost = append(creates, list.step(plan.Create, nil, &e)), append(atMost, e)
-		case old.text() != e.text():
-			replaces = append(replaces, list.step(plan.Update, old, &e))
+	if !list.inUse && len(have) == 0 { // A new ACL guards nothing yet, so the order does not matter.
+		for _, w := range writesBetween(have, want) {
+			df.Add(list.step(w))
 		}
+		return
 	}
-	for _, old := range have {
-		if numbered(want, old.Number) == nil {
-			deletes = append(deletes, list.step(plan.Delete, &old, nil))
+	writes, seamless := orderWrites(have, want)
+	var previous []plan.Key
+	opened := false
+	for _, w := range writes {
+		step := list.step(w)
+		step.After, previous = previous, []plan.Key{step.Key()}
+		step.Awaits = []engine.Condition{vacated(list.acl.ID)}
+		if opened = opened || w.opens; opened {
+			step.Awaits = append(step.Awaits, narrowed{})
+		} else if !df.Enables(vacated(list.acl.ID)) { // Its subnets may be waiting for another ACL to open.
+			step.Enables = append(step.Enables, narrowed{})
 		}
-	}
-	stages := [][]engine.Step{creates, replaces, deletes}
-	if largestFamily(atMost) > usualEntryQuota { // The new ones may not fit beside the old.
-		slices.Reverse(stages)
-	}
-	var earlier []plan.Key
-	for _, steps := range stages {
-		after := slices.Clone(earlier)
-		for _, step := range steps {
-			step.After, earlier = after, append(earlier, step.Key())
-			df.Add(step)
+		switch {
+		case !list.inUse || !w.closes:
+		case !seamless:
+			step.Interrupt("denies traffic until the list is rewritten, as the ACL has no room for both; a new name for it avoids that")
+		case allowsMore(have, want):
+			step.Interrupt("denies traffic that is allowed now")
 		}
+		df.Add(step)
 	}
 }
 
-// step takes an entry from old to want, either of which may be nil.
-func (l entryList) step(action plan.Action, old, want *ACLEntry) engine.Step {
+func (l entryList) step(w entryWrite) engine.Step {
+	old, want, action := w.old, w.want, plan.Update
+	switch {
+	case old == nil:
+		action = plan.Create
+	case want == nil:
+		action = plan.Delete
+	}
 	e, field := cmp.Or(want, old), plan.Field{Name: "entry"}
 	if old != nil {
 		field.From = old.text()
@@ -229,7 +245,7 @@ func (l entryList) step(action plan.Action, old, want *ACLEntry) engine.Step {
 		field.To = want.text()
 	}
 	direction := map[bool]string{false: "ingress", true: "egress"}[l.egress]
-	step := engine.Step{
+	return engine.Step{
 		Change: plan.Change{Action: action, Kind: kind.ACLEntry, Name: fmt.Sprint(l.acl.Name, " ", direction, " ", e.Number), ID: l.acl.ID, Fields: []plan.Field{field}},
 		Calls:  map[plan.Action][]awsapi.Call{plan.Create: createEntryCalls, plan.Update: replaceEntryCalls, plan.Delete: deleteEntryCalls}[action],
 		Needs:  []plan.Reference{l.acl}, Enables: []engine.Condition{hasEntries(l.acl.Name)},
@@ -245,10 +261,6 @@ func (l entryList) step(action plan.Action, old, want *ACLEntry) engine.Step {
 			return run.WaitOut(err, "NetworkAclEntryAlreadyExists")
 		},
 	}
-	if l.inUse && (old != nil && !old.Deny || want != nil && want.Deny) {
-		step.Interrupt("may deny traffic that is allowed now")
-	}
-	return step
 }
 
 func (e ACLEntry) input(aclID string, egress bool) *ec2.CreateNetworkAclEntryInput {
