@@ -9,6 +9,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/scalinggroup"
 	"github.com/awsinfra/awsinfra/scope"
 	"github.com/awsinfra/awsinfra/securitygroup"
 )
@@ -21,7 +22,15 @@ func reviewNetwork(d *engine.Draft, spec Spec, o network.Observed) {
 		n.Public.Tags, n.Private.Tags = withoutPresetTags(n.Public.Tags), withoutPresetTags(n.Private.Tags)
 	}
 	o.EndpointGroups = endpointGroups(spec, o.EndpointGroups)
+	o.DefaultGroup.HasAllMachines = allInDefaultGroup(spec)
 	networks.Review(d, "network.", n, o)
+}
+
+// allInDefaultGroup reports whether the spec has machines, and gives none of them a security group.
+func allInDefaultGroup(spec Spec) bool {
+	return len(spec.Machines)+len(spec.ScalingGroups) > 0 &&
+		!slices.ContainsFunc(spec.Machines, func(m Machine) bool { return len(m.SecurityGroups) > 0 }) &&
+		!slices.ContainsFunc(spec.ScalingGroups, func(g scalinggroup.Group) bool { return len(g.SecurityGroups) > 0 })
 }
 
 func withoutPresetTags(all map[string]string) map[string]string {

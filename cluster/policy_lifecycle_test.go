@@ -105,11 +105,11 @@ func growingToDualStack(*account) (first, edited cluster.Spec) {
 func withEndpoints(*account) (first, edited cluster.Spec) {
 	first = cluster.Spec{Prune: true, SecurityGroups: []securitygroup.Group{{Name: "endpoints"}}, Network: network.Spec{
 		VPC: network.VPC{CIDR: "10.0.0.0/16", IPv6: true}, ZoneCount: 2,
-		Endpoints: []network.Endpoint{{Service: "s3"}, {Service: "sts", PrivateDNS: true}, {Service: "dynamodb"}},
+		Endpoints: []network.Endpoint{{Service: "s3"}, {Service: "sts"}, {Service: "dynamodb"}},
 	}}
 	edited = *first.DeepCopy()
 	edited.Network.ZoneCount, edited.Network.Endpoints = 1, edited.Network.Endpoints[:2]
-	edited.Network.Endpoints[1].SecurityGroups = []scope.Ref{{Name: "endpoints"}}
+	edited.Network.Endpoints[1].SecurityGroups, edited.Network.Endpoints[1].PrivateDNS = []scope.Ref{{Name: "endpoints"}}, true
 	return first, edited
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/test/passtest"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
+	"github.com/awsinfra/awsinfra/scope"
 	"github.com/awsinfra/awsinfra/securitygroup"
 )
 
@@ -39,7 +40,7 @@ func TestWholeLifecyclesRunUnderTheirPolicy(t *testing.T) {
 		"reference": func(*cluster.Kubernetes) {},
 		"classic":   func(k *cluster.Kubernetes) { k.API.Type = loadbalancer.Classic },
 		"everything": func(k *cluster.Kubernetes) {
-			k.Network = network.Spec{VPC: network.VPC{IPv6: true}, ZoneCount: 2, Endpoints: []network.Endpoint{{Service: "s3"}, {Service: "sts", PrivateDNS: true}}}
+			k.Network = network.Spec{VPC: network.VPC{IPv6: true}, ZoneCount: 2, Endpoints: []network.Endpoint{{Service: "s3"}, {Service: "sts", PrivateDNS: true, SecurityGroups: []scope.Ref{{Name: cluster.NodeGroup}}}}}
 			k.API.AllowedCIDRs = []string{"203.0.113.0/24"}
 			k.Workers.Template.InstanceProfile, k.Workers.Template.Market = "nodes", instance.Spot
 			k.Workers.Template.Image = ami.Selector{Family: ami.Bottlerocket, KubernetesVersion: "1.31"}

@@ -95,7 +95,7 @@ func TestASubnetThatWasGivenAnotherTableIsMovedBack(t *testing.T) {
 				planned := must(r.service.Plan(r.ctx, r.scope, r.spec))
 				require.Equal(t, []string{"update route-table-association private-1"}, passtest.Summary(planned.Changes))
 				assert.Equal(t, []plan.Field{{Name: "routeTable", From: other, To: subnet.RouteTableID}}, planned.Changes[0].Fields)
-				assert.True(t, planned.Changes[0].Interrupts)
+				assert.Equal(t, name == "one of the owner's", planned.Changes[0].Interrupts, "only a table with routes has any to lose")
 
 				r.settle(r.spec)
 				assert.Len(t, r.Writes(), 1)

@@ -138,7 +138,7 @@ func TestTheUsersRouteTableIsMarkedAsItWas(t *testing.T) {
 			RouteTables: []network.RouteTable{{ID: table, Routes: []network.Route{{Destination: "192.0.2.0/24", Target: a.AddTransitGateway()}}}},
 			Endpoints:   []network.Endpoint{{Service: "s3", RouteTables: []string{table}}},
 		}})
-		assert.Equal(t, tags.Merge(before, map[string]string{"awsinfra:mark:77a4b08e863d2c3a": "7hf6iOkiUE"}), a.resource(table).Tags)
+		assert.Equal(t, tags.Merge(before, map[string]string{"awsinfra:mark:77a4b08e863d2c3a": "7hf6iOkiUE 9K4fL"}), a.resource(table).Tags)
 		assert.Equal(t, string(tags.DigestOf(table)), a.Resources(awstest.KindEndpoint)[0].Tags["awsinfra:tables"])
 	})
 }

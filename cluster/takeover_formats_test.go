@@ -27,7 +27,7 @@ func TestAStoredAdoptionIsWrittenAsItWasAndSettles(t *testing.T) {
 		o.scope = scope.NewFile(owner, path)
 		o.settle(o.spec)
 		chosen := chosenByAWS(o.account)
-		o.spec.Network.Endpoints = nil
+		o.spec.Network.Endpoints, o.spec.Network.Prune = nil, true
 		adoptedEdits["listener added"].edit(&o.spec)
 		o.settle(o.spec)
 		maps.Copy(chosen, chosenByAWS(o.account))

@@ -113,6 +113,9 @@ type differ struct {
 	vpc plan.Reference
 	// ipv6 is the VPC's IPv6 CIDR for subnets, and is invalid until it is associated.
 	ipv6 netip.Prefix
+	// newWays are the changes that open a way to AWS's services, and droppedWaysOut the targets of the default routes that are to go.
+	newWays        []newWay
+	droppedWaysOut []string
 	// afterMachines is what can be planned only once a cluster's machines are, such as a route to one.
 	afterMachines []func()
 }

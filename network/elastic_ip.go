@@ -180,7 +180,9 @@ func (df *differ) ensureElasticIP(host natHost, gatewayExists bool) plan.Referen
 	attached := df.allocationOf(host.name)
 	want := resource.Want[ObservedAddress]{
 		Name: host.name, Tags: df.tagsFor(host.name),
-		Fits: func(a ObservedAddress) bool { return !gatewayExists || attached == "" || a.ID == attached },
+		Fits: func(a ObservedAddress) bool {
+			return !df.Dropped(a.ID) && (!gatewayExists || attached == "" || a.ID == attached)
+		},
 		// An Elastic IP looks free while its gateway is pending, so the gateway's word comes first.
 		InUse: func(a ObservedAddress) bool { return a.ID == attached || attached == "" && a.Associated },
 	}

@@ -18,10 +18,10 @@ import (
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/policydoc"
 	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/internal/sorted"
+	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -96,7 +96,9 @@ func (e ObservedEndpoint) item() resource.Item {
 	item := e.ObservedResource.item()
 	item.Phase, item.State, item.Created = phaseOf(e.State), e.State, e.Created
 	item.Uses = slices.Concat(item.Uses, e.RouteTableIDs, e.SubnetIDs, e.SecurityGroupIDs)
-	item.Frees = []engine.Condition{serviceFree{e.Service, e.Type}}
+	if e.Type == GatewayEndpoint { // An interface endpoint gives up the name in a step of its own.
+		item.Frees = []engine.Condition{serviceFree{e.Service, e.Type}}
+	}
 	item.Outputs = engine.Attributes(attrDNSName, e.DNSName, attrHostedZone, e.HostedZoneID, attrPrivateDNSName, e.PrivateDNSName)
 	switch {
 	case e.refused(): // There is nothing to wait for, and a new one would be refused too.
@@ -142,12 +144,21 @@ func (k *endpointKind) read(ctx context.Context, ob *observer) error {
 	)
 }
 
+func (*endpointKind) readMore(ctx context.Context, ob *observer) error {
+	return flight.All(
+		func() error { return ob.readEndpointServices(ctx) },
+		func() error { return ob.readUnlistedGroups(ctx) },
+	)
+}
+
 // desiredEndpoint is an [Endpoint] with its defaults and references resolved.
 type desiredEndpoint struct {
 	service, policy         string
 	endpointType            EndpointType
 	tables, subnets, groups []plan.Reference
 	privateDNS, listsTables bool
+	// usersGroupIDs are those of groups that the spec gives by ID.
+	usersGroupIDs []string
 	// lackingZones are the network's zones that do not offer the service.
 	lackingZones []string
 }
@@ -159,6 +170,11 @@ func (e desiredEndpoint) needs() []plan.Reference {
 func (k *endpointKind) ensure(df *differ) {
 	for i, endpoint := range df.spec.Endpoints {
 		k.ensureOne(df, fmt.Sprintf("endpoints[%d]", i), endpoint)
+	}
+	for _, old := range owned(df.observed.Endpoints) {
+		if old.State == stateAvailable && !df.Kept(old.ID) && !df.spares(old.ObservedResource) {
+			df.retireEndpoint(old)
+		}
 	}
 }
 
@@ -175,9 +191,10 @@ func (k *endpointKind) ensureOne(df *differ, field string, endpoint Endpoint) {
 		if kept > 0 {
 			return
 		}
-		for _, rival := range df.rivalsOf(desired) {
-			df.refuseIfSpared(field, rival.ObservedResource)
-		}
+		want.Tags = tags.Merge(want.Tags, resource.List(desired.settings()...))
+	}
+	for _, rival := range df.rivalsOf(desired) {
+		df.refuseIfSpared(field, rival.ObservedResource)
 	}
 	want.Create, want.Outputs = desired.creation(df.vpc), engine.Attributes(attrLackingZones, strings.Join(desired.lackingZones, " "))
 	listUsersTables(&want, desired, found)
@@ -193,11 +210,16 @@ func (k *endpointKind) ensureOne(df *differ, field string, endpoint Endpoint) {
 	case found.refused():
 		df.Fail(kind.Endpoint, found.Name, awserrors.Conflict.Errorf(
 			"%s is %s; have the owner of %s accept it, or delete it to ask again", found.ID, found.State, desired.service))
+		return
 	case found.State == stateAvailable:
 		df.updateEndpoint(ref, desired, found)
 	default:
 		df.reportUnaccepted(found)
 	}
+	if desired.privateDNS && !found.PrivateDNS {
+		df.takeName(ref, desired)
+	}
+	df.announceEndpoint(desired, found, ref.Name)
 }
 
 // rivalsOf lists the endpoints that the spec has dropped and that have the routes or the DNS name which another is to have.
@@ -224,6 +246,9 @@ func (df *differ) resolveEndpoint(field string, endpoint Endpoint, found Observe
 	}
 	for _, group := range endpoint.SecurityGroups {
 		ref := df.Resolve(kind.SecurityGroup, group)
+		if group.ID != "" {
+			desired.usersGroupIDs = append(desired.usersGroupIDs, group.ID)
+		}
 		if !slices.ContainsFunc(desired.groups, func(r plan.Reference) bool { return r.ID == ref.ID && r.Name == ref.Name }) {
 			desired.groups = append(desired.groups, ref)
 		}
@@ -264,11 +289,14 @@ func (df *differ) endpointTables(field string, names []string) (tables []plan.Re
 }
 
 func (e desiredEndpoint) creation(vpc plan.Reference) resource.Creation {
-	dnsEnabled := engine.Done(resource.Update(vpc).Key()) // Private DNS needs the VPC's attributes.
+	awaits := ready.RulesOf(e.groups...)
+	if e.endpointType == GatewayEndpoint {
+		awaits = append(awaits, serviceFree{e.service, e.endpointType})
+	}
 	return resource.Creation{
 		Fields: []plan.Field{{Name: "service", To: e.service}, {Name: "type", To: string(e.endpointType)}},
 		Needs:  append(e.needs(), vpc), Parent: vpc,
-		Awaits: append(ready.RulesOf(e.groups...), dnsEnabled, serviceFree{e.service, e.endpointType}),
+		Awaits: awaits, Enables: allHaveEndpoints(e.tables),
 		Do: func(ctx context.Context, run resource.Run) (resource.Item, error) {
 			in := &ec2.CreateVpcEndpointInput{
 				ClientToken: run.ClientToken, VpcId: aws.String(run.ID(vpc)), ServiceName: &e.service, VpcEndpointType: types.VpcEndpointTypeGateway,
@@ -276,7 +304,7 @@ func (e desiredEndpoint) creation(vpc plan.Reference) resource.Creation {
 				TagSpecifications: ec2api.TagOnCreate(run.Tags, types.ResourceTypeVpcEndpoint), PolicyDocument: awsapi.Optional(e.policy),
 			}
 			if e.endpointType == InterfaceEndpoint {
-				in.VpcEndpointType, in.PrivateDnsEnabled, in.DnsOptions = types.VpcEndpointTypeInterface, &e.privateDNS, e.dnsOptions()
+				in.VpcEndpointType, in.PrivateDnsEnabled = types.VpcEndpointTypeInterface, aws.Bool(false)
 			}
 			out, err := ec2api.Client(run).CreateVpcEndpoint(ctx, in)
 			made := awsapi.OrZero(awsapi.OrZero(out).VpcEndpoint)
@@ -284,95 +312,4 @@ func (e desiredEndpoint) creation(vpc plan.Reference) resource.Creation {
 			return item, waitOutUnlessZone(run.Run, err, "RouteAlreadyExists", "InvalidParameter")
 		},
 	}
-}
-
-// dnsOptions makes S3's private DNS serve the VPC. By default it serves only a
-// resolver's inbound endpoint, and is refused where there is no gateway endpoint.
-func (e desiredEndpoint) dnsOptions() *types.DnsOptionsSpecification {
-	if !e.privateDNS || !strings.HasSuffix(e.service, ".s3") {
-		return nil
-	}
-	return &types.DnsOptionsSpecification{PrivateDnsOnlyForInboundResolverEndpoint: aws.Bool(false)}
-}
-
-func (df *differ) updateEndpoint(ref plan.Reference, desired desiredEndpoint, found ObservedEndpoint) {
-	joined := found.usersTables()
-	// Unless the spec lists the tables, one stays while it exists: it is another's, or an unlisted subnet's.
-	tables := memberEditOf(desired.tables, found.RouteTableIDs, func(id string) bool {
-		table, _ := withID(df.observed.RouteTables, id)
-		inUse := slices.ContainsFunc(df.observed.Subnets, func(s ObservedSubnet) bool { return table.Associations[s.ID] != "" && !df.spec.lists(s) })
-		if slices.Contains(joined, id) {
-			return true
-		}
-		return table.owned() && (df.spec.Prune || desired.listsTables || !inUse) && !slices.ContainsFunc(sorted.Keys(table.Associations), df.Stays)
-	})
-	subnets := memberEditOf(desired.subnets, found.SubnetIDs, func(id string) bool {
-		subnet, _ := withID(df.observed.Subnets, id)
-		return !df.Stays(id) || slices.ContainsFunc(desired.subnets, func(ref plan.Reference) bool { return ref.Zone == subnet.Zone })
-	})
-	groups := memberEditOf(desired.groups, found.SecurityGroupIDs, func(string) bool { return len(desired.groups) > 0 })
-
-	in := &ec2.ModifyVpcEndpointInput{
-		VpcEndpointId: &found.ID, RemoveRouteTableIds: tables.remove, RemoveSubnetIds: subnets.remove, RemoveSecurityGroupIds: groups.remove,
-	}
-	fields := slices.Concat(tables.fields("routeTables"), subnets.fields("subnets"), groups.fields("securityGroups"))
-	if desired.endpointType == InterfaceEndpoint && desired.privateDNS != found.PrivateDNS {
-		in.PrivateDnsEnabled, in.DnsOptions = &desired.privateDNS, desired.dnsOptions()
-		fields = append(fields, resource.BoolField("privateDNS", desired.privateDNS))
-	}
-	if from, to := policydoc.Canonical(found.Policy), policydoc.Canonical(desired.policy); to != "" && to != from {
-		in.PolicyDocument, fields = &desired.policy, append(fields, plan.Field{Name: "policy", From: from, To: to})
-	}
-	if len(fields) == 0 {
-		return
-	}
-	step := engine.Step{
-		Change: resource.Update(ref, fields...), Calls: modifyEndpointCalls, Needs: desired.needs(),
-		Enables: engine.AllUnused(slices.Concat(tables.remove, subnets.remove, groups.remove)...),
-		Do: func(ctx context.Context, run *engine.Run) error {
-			in.AddRouteTableIds, in.AddSubnetIds, in.AddSecurityGroupIds = run.IDs(tables.add), run.IDs(subnets.add), run.IDs(groups.add)
-			_, err := ec2api.Client(run).ModifyVpcEndpoint(ctx, in)
-			return waitOutUnlessZone(run, err, "RouteAlreadyExists", "DuplicateSubnetsInSameZone", "InvalidParameter", "InvalidParameterValue")
-		},
-	}
-	if len(groups.add) > 0 {
-		step.Awaits = ready.RulesOf(desired.groups...)
-	}
-	if len(step.Enables) > 0 || in.PrivateDnsEnabled != nil || in.PolicyDocument != nil {
-		step.Interrupt("closes the connections that use what it drops")
-	}
-	df.Add(step)
-}
-
-// memberEdit changes a set of IDs.
-type memberEdit struct {
-	add    []plan.Reference
-	remove []string
-}
-
-// memberEditOf removes nothing while a member is unresolved, as it may be one that is there.
-func memberEditOf(want []plan.Reference, have []string, removable func(id string) bool) (edit memberEdit) {
-	resolved := true
-	for _, ref := range want {
-		resolved = resolved && ref.ID != ""
-		if !slices.Contains(have, ref.ID) {
-			edit.add = append(edit.add, ref)
-		}
-	}
-	for _, id := range have {
-		if resolved && removable(id) && !slices.ContainsFunc(want, func(ref plan.Reference) bool { return ref.ID == id }) {
-			edit.remove = append(edit.remove, id)
-		}
-	}
-	return edit
-}
-
-func (e memberEdit) fields(name string) (fields []plan.Field) {
-	for _, ref := range e.add {
-		fields = append(fields, resource.RefField(name, ref))
-	}
-	if len(e.remove) > 0 {
-		fields = append(fields, plan.Field{Name: name, From: strings.Join(e.remove, ", ")})
-	}
-	return fields
 }

@@ -3,6 +3,9 @@ package network
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strconv"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
@@ -10,9 +13,76 @@ import (
 	"github.com/awsinfra/awsinfra/internal/blockers"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
+	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/plan"
 )
+
+// newWay is a change after which some traffic has a new way to go.
+type newWay struct {
+	change plan.Key
+	// service is that of an endpoint. It is empty for a default route, which leads to all.
+	service string
+}
+
+// announceEndpoint keeps the ways out that the spec drops until an endpoint that may take their place serves.
+func (df *differ) announceEndpoint(desired desiredEndpoint, found ObservedEndpoint, name string) {
+	var changes []plan.Key
+	if found.State != stateAvailable {
+		changes = append(changes, engine.Creating(kind.Endpoint, name))
+		df.newWays = append(df.newWays, newWay{changes[0], desired.service})
+	}
+	if taking := engine.Creating(kindEndpointDNS, name); df.Plans(taking) {
+		changes = append(changes, taking)
+		// It cannot take the name from another interface endpoint before that has given it up.
+		if !slices.ContainsFunc(df.observed.Endpoints, func(e ObservedEndpoint) bool { return e.Service == desired.service && e.PrivateDNS }) {
+			df.newWays = append(df.newWays, newWay{taking, desired.service})
+		}
+	}
+	for _, change := range changes {
+		handover.Of(df.Draft).Moves(handover.Move{Change: change, Old: df.droppedWaysOut, AcrossPasses: true})
+	}
+}
+
+const (
+	// unnamedKey is the tag that holds when a dropped endpoint gave up the service's name, in Unix seconds. It is a stored format.
+	unnamedKey = tags.Prefix + "unnamed"
+	// nameLinger outlasts that change, and then the TTL of a minute for which clients keep the endpoint's addresses.
+	nameLinger = 2 * time.Minute
+)
+
+// retireEndpoint keeps an endpoint that is to be deleted until its traffic has another way, and has taken it.
+func (df *differ) retireEndpoint(old ObservedEndpoint) {
+	for _, way := range df.newWays {
+		if way.service == "" || way.service == old.Service {
+			handover.Of(df.Draft).Moves(handover.Move{Change: way.change, Old: []string{old.ID}, AcrossPasses: true})
+		}
+	}
+	linger := engine.Hold{
+		Key: engine.Creating(kind.Successor, "behind "+kind.Endpoint+" "+old.Name), ID: old.ID, Message: "stays while clients may have its addresses",
+		Enables: engine.AllUnused(old.ID), Watch: listEndpointCalls,
+	}
+	seconds, _ := strconv.ParseInt(old.Tags[unnamedKey], 10, 64)
+	if old.PrivateDNS {
+		step := nameRelease(old)
+		release := step.Do
+		step.Calls, step.Awaits = append(slices.Clip(step.Calls), ec2api.Tagger.SetCall), []engine.Condition{handover.Idle(old.ID)}
+		step.Do = func(ctx context.Context, run *engine.Run) error {
+			if err := ec2api.Tagger.Set(ctx, run, []string{old.ID}, map[string]string{unnamedKey: strconv.FormatInt(time.Now().Unix(), 10)}); err != nil {
+				return err
+			}
+			return release(ctx, run)
+		}
+		df.Add(step)
+		linger.After = []plan.Key{step.Key()}
+	}
+	if old.PrivateDNS || df.Now.Sub(time.Unix(seconds, 0)).Abs() < nameLinger {
+		df.Hold(linger)
+	}
+}
 
 func orderEndpointDelete(p *resource.Planner, e ObservedEndpoint, step *engine.Step) {
 	if e.State == stateFailed {

@@ -56,15 +56,13 @@ func (e Endpoint) servesHTTPS() bool {
 }
 
 // warnIfClosed warns of an interface endpoint to which nothing can connect.
-func (r reviewer) warnIfClosed(endpoint Endpoint) {
+func (r reviewer) warnIfClosed(index int, endpoint Endpoint) {
 	rule := "{protocol: tcp, port: 443, vpcRanges: true}"
 	if !endpoint.servesHTTPS() {
 		rule = "{protocol: tcp, port: <the service's>, vpcRanges: true}"
 	}
 	if len(endpoint.SecurityGroups) == 0 {
-		// An endpoint keeps the groups that it has if the spec lists none.
-		hasOwn := slices.ContainsFunc(named(r.observed.Endpoints, endpoint.name()), func(e ObservedEndpoint) bool { return e.HasCustomGroup })
-		if !hasOwn {
+		if r.reviewDefaultGroup(index, endpoint, rule) {
 			r.Warn(kind.Endpoint, endpoint.name(), "has no securityGroups, so it is in the VPC's default group, which by default "+
 				"admits only its own members; give it a group with the ingress rule %s", rule)
 		}

@@ -73,8 +73,8 @@ func describeEndpointService(ctx context.Context, ob *observer, name string) ([]
 	return awsapi.OrZero(out).ServiceDetails, err
 }
 
-// readMore reads the services of the interface endpoints that may be created, or gain a zone.
-func (*endpointKind) readMore(ctx context.Context, ob *observer) error {
+// readEndpointServices reads the services of the interface endpoints that may be created, or gain a zone.
+func (ob *observer) readEndpointServices(ctx context.Context) error {
 	var names []string
 	for _, endpoint := range ob.spec.Endpoints {
 		if endpoint.typeOrDefault() == InterfaceEndpoint && ob.mayGainZone(endpoint) {

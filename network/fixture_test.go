@@ -104,6 +104,14 @@ func (a *account) tag(id, key, value string) {
 	must(a.console.CreateTags(a.ctx, &ec2.CreateTagsInput{Resources: []string{id}, Tags: []types.Tag{{Key: &key, Value: &value}}}))
 }
 
+// openDefaultGroup lets anything in the one VPC connect to the endpoints that list no group.
+func (a *account) openDefaultGroup() {
+	must(a.console.AuthorizeSecurityGroupIngress(a.ctx, &ec2.AuthorizeSecurityGroupIngressInput{
+		GroupId:       must(a.console.DescribeSecurityGroups(a.ctx, nil)).SecurityGroups[0].GroupId,
+		IpPermissions: []types.IpPermission{{IpProtocol: aws.String("-1"), IpRanges: []types.IpRange{{CidrIp: aws.String("10.0.0.0/8")}}}},
+	}))
+}
+
 // usersNetwork builds a network of someone else's, with a NAT gateway, in the given range.
 func (a *account) usersNetwork(spec network.Spec) network.Output {
 	service, sc := network.New(a.AdminConfig()), scope.NewMemory(scope.Owner{Name: "platform-team"})

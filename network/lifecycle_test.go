@@ -25,7 +25,7 @@ func everything(a *account) network.Spec {
 		Routes: []network.Route{{Destination: a.AddPrefixList(awstest.PrefixList{Name: "office"}), Target: a.AddVPNGateway()}},
 	}}
 	spec.Private.Routes = []network.Route{{Destination: "172.16.5.9/12", Target: a.AddTransitGateway()}}
-	spec.Endpoints = []network.Endpoint{{Service: "s3"}, {Service: "ecr.api", PrivateDNS: true}}
+	spec.Endpoints = []network.Endpoint{{Service: "s3"}, {Service: "ecr.api"}}
 	spec.Tags = map[string]string{"team": "a*b?"}
 	return spec
 }
@@ -211,6 +211,7 @@ func TestEndpointsFollowTheSpec(t *testing.T) {
 		spec := zones(1)
 		spec.Endpoints = []network.Endpoint{{Service: "s3"}, {Service: "sts"}}
 		before := a.settle(spec)
+		a.openDefaultGroup()
 
 		spec.ZoneCount, spec.Endpoints[1].PrivateDNS = 2, true
 		out := a.settle(spec)
@@ -256,6 +257,8 @@ func TestS3InterfaceEndpointGetsPrivateDNSWithoutAGatewayEndpoint(t *testing.T) 
 		t.Run(name, func(t *testing.T) {
 			inAccount(t, func(t *testing.T, a *account) {
 				spec := zones(1)
+				a.settle(spec)
+				a.openDefaultGroup()
 				for _, privateDNS := range stages {
 					spec.Endpoints = []network.Endpoint{{Service: "s3", Type: network.InterfaceEndpoint, PrivateDNS: privateDNS}}
 					a.settle(spec)

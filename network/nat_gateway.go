@@ -140,6 +140,7 @@ func (df *differ) ensureOwnedNAT(private []*desiredSubnet) {
 		return
 	}
 	df.assignUsersAddresses(hosts)
+	df.dropReplacedGateways(hosts)
 	gateways := make([]plan.Reference, len(hosts))
 	for i, host := range hosts {
 		gateways[i] = df.ensureNATGateway(host)
@@ -158,7 +159,11 @@ func (df *differ) ensureOwnedNAT(private []*desiredSubnet) {
 }
 
 func (df *differ) natGatewayOf(name string) (ObservedNATGateway, bool) {
-	return natGateways.Find(df.Planner, resource.Want[ObservedNATGateway]{Name: name, InUse: df.isRoutedTo}, df.observed.NATGateways)
+	return natGateways.Find(df.Planner, df.wantNATGateway(name), df.observed.NATGateways)
+}
+
+func (df *differ) wantNATGateway(name string) resource.Want[ObservedNATGateway] {
+	return resource.Want[ObservedNATGateway]{Name: name, InUse: df.isRoutedTo, Fits: func(g ObservedNATGateway) bool { return !df.Dropped(g.ID) }}
 }
 
 func (df *differ) isRoutedTo(gateway ObservedNATGateway) bool {
@@ -169,6 +174,9 @@ func (df *differ) isRoutedTo(gateway ObservedNATGateway) bool {
 func (df *differ) allocationOf(name string) string {
 	found, _ := df.natGatewayOf(name)
 	record, _ := df.Recorded(kind.NATGateway, name)
+	if df.Dropped(record.ID) {
+		return found.AllocationID
+	}
 	return cmp.Or(found.AllocationID, record.Attributes[attrAllocation])
 }
 
@@ -179,7 +187,7 @@ func (df *differ) ensureNATGateway(host natHost) plan.Reference {
 	if address.ID == "" {
 		address = df.ensureElasticIP(host, exists)
 	}
-	if df.Dropped(found.SubnetID) { // It is pruned with its subnet, and a later pass makes the next.
+	if df.Dropped(found.SubnetID) { // The next one needs its address or its subnet's range, so a later pass makes that.
 		df.Hold(engine.Hold{
 			Key: engine.Creating(kind.NATGateway, name), Message: "moves to " + host.subnet.name + " once the old one is gone",
 			After: []plan.Key{{Action: plan.Delete, Kind: kind.NATGateway, Name: name}}, Passive: true,
@@ -195,7 +203,12 @@ func (df *differ) ensureNATGateway(host natHost) plan.Reference {
 	if phaseOf(found.State) == resource.Coming && df.overdue(found.Created) {
 		df.Fail(kind.NATGateway, name, awserrors.Conflict.Errorf("%s is still %s; delete it to try again", found.ID, found.State))
 	}
-	want := resource.Want[ObservedNATGateway]{Name: name, Tags: df.tagsFor(name), InUse: df.isRoutedTo, Create: natGatewayCreation(host, address)}
+	want := df.wantNATGateway(name)
+	want.Tags, want.Create = df.tagsFor(name), natGatewayCreation(host, address)
+	if host.subnet.routes[anywhereIPv4].Kind == kind.InternetGateway && slices.ContainsFunc(df.observed.NATGateways, df.isRoutedTo) {
+		// Routes may move to it as soon as it is available, and it serves only once its own subnet has a way out.
+		want.Create.Awaits = append(want.Create.Awaits, ready.Routed(host.subnet.name))
+	}
 	_, ref := natGateways.Ensure(df.Planner, want, df.observed.NATGateways)
 	return ref
 }

@@ -89,6 +89,29 @@ func (ob *observer) lacksNATGateway() bool {
 	})
 }
 
+// dropReplacedGateways marks the gateways whose place a host takes, so that they go once their routes have moved.
+func (df *differ) dropReplacedGateways(hosts []natHost) {
+	for _, old := range working(owned(df.observed.NATGateways), ObservedNATGateway.item) {
+		namesake := slices.IndexFunc(hosts, func(host natHost) bool { return host.name == old.Name })
+		heir := slices.IndexFunc(hosts, func(host natHost) bool { return host.usersAddress != "" && host.usersAddress == old.AllocationID })
+		switch {
+		case namesake < 0 && heir >= 0: // It must go first, as an address has one gateway.
+			df.refuseIfSpared(hosts[heir].addressField, old.ObservedResource)
+			df.Drop(old.ID)
+		case namesake >= 0 && heir < 0 && df.Dropped(old.SubnetID):
+			// The next one is built beside it on a new address, unless that would lose an adopted one, or it needs the subnet's range.
+			subnet, _ := withID(df.observed.Subnets, old.SubnetID)
+			address, _ := withID(df.observed.Addresses, old.AllocationID)
+			if !address.adopted() && !prefixOf(subnet.CIDR).Overlaps(hosts[namesake].subnet.cidr) {
+				df.Drop(old.ID)
+				if address.Name == old.Name {
+					df.Drop(address.ID)
+				}
+			}
+		}
+	}
+}
+
 // assignUsersAddresses leaves each of nat.allocationIDs where it is, and deals out the rest in order.
 func (df *differ) assignUsersAddresses(hosts []natHost) {
 	free := slices.Clone(df.spec.NAT.AllocationIDs)

@@ -32,6 +32,10 @@ type Observed struct {
 	EndpointServices []ObservedEndpointService
 	// EndpointGroups are those of the endpoints' security groups that exist.
 	EndpointGroups []ObservedEndpointGroup
+	// DefaultGroup is read only if an endpoint is to return to it, or to take a service's name while in it.
+	DefaultGroup ObservedDefaultGroup
+	// OwnedGroupIDs are those of the owner's security groups. They are read only if an endpoint has a group that it does not list.
+	OwnedGroupIDs []string
 	// OccupiedVPCIDs are the IDs of the owner's VPCs that are known to hold a
 	// security group besides the default one. They are read only for duplicates.
 	OccupiedVPCIDs []string

@@ -40,7 +40,7 @@ func randomSpec(r *rand.Rand, targets []string) network.Spec {
 		ZoneCount: 1 + r.Int32N(3), MapPublicIPs: r.IntN(2) == 0, Prune: r.IntN(2) == 0, Tags: tags(),
 		Public: network.TierSettings{Tags: tags()}, Private: network.TierSettings{Routes: routes()},
 		NAT:       network.NAT{Mode: pick(r, "", network.NATPerZone, network.NATSingle, network.NATNone)},
-		Endpoints: some(r, network.Endpoint{Service: "s3"}, network.Endpoint{Service: "sts", PrivateDNS: r.IntN(2) == 0}),
+		Endpoints: some(r, network.Endpoint{Service: "s3"}, network.Endpoint{Service: "sts", Name: []string{"", "tokens"}[r.IntN(2)]}),
 	}
 	if r.IntN(3) == 0 {
 		spec.ZoneCount, spec.Zones = 0, append(some(r, "us-east-1a", "us-east-1c"), pick(r, "us-east-1b", "us-east-1d"))

@@ -104,10 +104,8 @@ func (df *differ) deleteDroppedRoutes(t *desiredTable, table ObservedRouteTable)
 			continue
 		}
 		name := routeName(t.name, route.Destination)
-		if !t.listed.Has(route.Destination) {
-			if !t.users {
-				df.Drift(kind.Route, name, table.ID, "leads to %s, and is not the owner's", route.Target)
-			}
+		if !t.owns(route) {
+			df.reportOthersRoute(t, table, route)
 			continue
 		}
 		step := engine.Step{
@@ -116,11 +114,35 @@ func (df *differ) deleteDroppedRoutes(t *desiredTable, table ObservedRouteTable)
 		}
 		if !route.Blackhole {
 			step.Interrupt("the subnet loses its way to %s", route.Destination)
+			step.Awaits = df.whileNATNeeds(table, route)
+		}
+		if route.Destination == anywhereIPv4 && !route.Blackhole { // An endpoint may be coming to take its place.
+			df.droppedWaysOut = append(df.droppedWaysOut, route.Target)
+			step.Awaits = append(step.Awaits, handover.Idle(route.Target))
 		}
 		df.Add(step)
 		deleted = append(deleted, engine.Done(step.Key()))
 	}
 	return deleted
+}
+
+// reportOthersRoute reports a route that someone has added to a table of the owner's.
+func (df *differ) reportOthersRoute(t *desiredTable, table ObservedRouteTable, route ObservedRoute) {
+	name := routeName(t.name, route.Destination)
+	switch {
+	case t.users:
+	case t.subnets[0].tier.rulesOut(route):
+		df.Fail(kind.Route, name, awserrors.Conflict.Errorf("someone else's route in %s leads to %s, which a subnet of the tier %s must not; "+
+			"delete it, or change the tier", table.ID, route.Target, t.subnets[0].tier))
+	default:
+		df.Drift(kind.Route, name, table.ID, "leads to %s, and is not the owner's", route.Target)
+	}
+}
+
+// rulesOut reports whether a route would make a subnet one of another tier.
+func (t Tier) rulesOut(route ObservedRoute) bool {
+	isDefault := route.Destination == anywhereIPv4 || route.Destination == anywhereIPv6
+	return isDefault && (t == Isolated || t == Private && idPrefix(route.Target) == "igw")
 }
 
 // unseenRoutes returns the routes that the table's tag lists, that the spec has
@@ -190,6 +212,9 @@ func (df *differ) ensureRoute(t *desiredTable, table ObservedRouteTable, destina
 			for _, s := range t.subnets {
 				step.Enables = append(step.Enables, ready.Routed(s.name))
 			}
+			if table.ID != "" {
+				df.newWays = append(df.newWays, newWay{change: step.Key()})
+			}
 		}
 		df.Add(step)
 		return
@@ -199,6 +224,7 @@ func (df *differ) ensureRoute(t *desiredTable, table ObservedRouteTable, destina
 	step.Calls, step.Do = replaceRouteCalls, replaceRoute(t.ref, destination, target)
 	if !old.Blackhole {
 		step.Interrupt("connections through %s are broken off", old.Target)
+		step.Awaits = append(step.Awaits, df.whileNATNeeds(table, old)...)
 	}
 	// A NAT gateway that goes with its subnet may have to go before its successor can come, and so may a machine with a fixed address.
 	facts := handover.Of(df.Draft)
@@ -209,6 +235,19 @@ func (df *differ) ensureRoute(t *desiredTable, table ObservedRouteTable, destina
 		step.Awaits = append(step.Awaits, ready.NATAdmitted(kind.NATAddressesName))
 	}
 	df.Add(step)
+}
+
+// whileNATNeeds keeps a public subnet's route to the internet gateway until the routes through its NAT gateways have moved.
+func (df *differ) whileNATNeeds(table ObservedRouteTable, route ObservedRoute) (moved []engine.Condition) {
+	if route.Destination != anywhereIPv4 || idPrefix(route.Target) != "igw" {
+		return nil
+	}
+	for _, gateway := range df.observed.NATGateways {
+		if table.Associations[gateway.SubnetID] != "" {
+			moved = append(moved, handover.Idle(gateway.ID))
+		}
+	}
+	return moved
 }
 
 // routeInput puts a destination and a target in the fields that EC2 has for their types.

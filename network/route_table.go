@@ -163,6 +163,8 @@ type desiredTable struct {
 	ref     plan.Reference
 	// listed has the destinations that the table's tag says are the owner's.
 	listed tags.Digest
+	// targets, if the tag has any, tells those routes from others' to the same destinations.
+	targets tags.Digest
 	// users marks a table of the user's, which has no subnets here.
 	users bool
 }
@@ -260,10 +262,12 @@ func (df *differ) ensureAssociation(s *desiredSubnet) {
 	}
 	subnet, _ := withID(df.observed.Subnets, s.ref.ID)
 	other := tableOf(df.observed, subnet)
-	routed := engine.AllDone(engine.Creating(kind.Route, routeName(s.tableName, anywhereIPv4)))
+	routed := df.whenRouted(s, other)
 	if subnet.adopted() {
 		step.Awaits = routed
-		step.Interrupt("the subnet loses the routes of the VPC's main table")
+		if other.ID == "" || df.losesRoutes(s, other) {
+			step.Interrupt("the subnet loses the routes of the VPC's main table")
+		}
 	}
 	if associationID := other.Associations[subnet.ID]; associationID != "" {
 		field := resource.RefField("routeTable", s.table)
@@ -272,7 +276,9 @@ func (df *differ) ensureAssociation(s *desiredSubnet) {
 		step.Awaits = routed
 		step.Enables = append(step.Enables, engine.Unused(other.ID))
 		step.Enables = append(step.Enables, engine.AllUnused(other.gateways()...)...)
-		step.Interrupt("the subnet loses the routes of %s", other.ID)
+		if df.losesRoutes(s, other) {
+			step.Interrupt("the subnet loses the routes of %s", other.ID)
+		}
 		step.Do = func(ctx context.Context, run *engine.Run) error {
 			in := &ec2.ReplaceRouteTableAssociationInput{AssociationId: &associationID, RouteTableId: aws.String(run.ID(s.table))}
 			_, err := ec2api.Client(run).ReplaceRouteTableAssociation(ctx, in)
@@ -280,6 +286,32 @@ func (df *differ) ensureAssociation(s *desiredSubnet) {
 		}
 	}
 	df.Add(step)
+}
+
+// whenRouted returns what holds once a subnet's table has its default route, and the ways that another table gives it now.
+func (df *differ) whenRouted(s *desiredSubnet, other ObservedRouteTable) []engine.Condition {
+	conditions := []engine.Condition{hasEndpoints(s.tableName)}
+	for _, destination := range sorted.Keys(s.routes) {
+		// A new machine in the subnet waits for the table, so the route to it cannot come first.
+		if _, had := other.routeTo(destination); destination == anywhereIPv4 || had && s.routes[destination].Kind != kind.Instance {
+			name := routeName(s.tableName, destination)
+			conditions = append(conditions, engine.AllDone(engine.Creating(kind.Route, name), engine.Updating(kind.Route, name))...)
+		}
+	}
+	return conditions
+}
+
+// losesRoutes reports whether some route of the table that a subnet leaves has no equal in its own.
+func (df *differ) losesRoutes(s *desiredSubnet, other ObservedRouteTable) bool {
+	return slices.ContainsFunc(other.Routes, func(route ObservedRoute) bool {
+		if !route.ofEndpoint() {
+			return !route.Blackhole && (route.Propagated || !route.leadsTo(s.routes[route.Destination].ID))
+		}
+		have, _ := withID(df.observed.Endpoints, route.Target)
+		return !slices.ContainsFunc(df.spec.Endpoints, func(e Endpoint) bool {
+			return e.name() == have.Name && (len(e.RouteTables) == 0 || slices.Contains(e.RouteTables, s.tableName))
+		})
+	})
 }
 
 func deleteRouteTable(ctx context.Context, run *engine.Run, table ObservedRouteTable) error {

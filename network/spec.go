@@ -203,11 +203,12 @@ type Endpoint struct {
 	// RouteTables are a gateway endpoint's tables: the owner's by logical name, and those
 	// of [Spec.RouteTables] by ID. The default is all of both.
 	RouteTables []string `json:"routeTables,omitempty"`
-	// SecurityGroups guard an interface endpoint. With none, AWS uses the VPC's default group.
+	// SecurityGroups guard an interface endpoint. With none, AWS uses the VPC's default group,
+	// and PrivateDNS is refused unless that admits the machines.
 	SecurityGroups []scope.Ref `json:"securityGroups,omitempty"`
-	// PrivateDNS makes the service's usual name resolve to an interface endpoint.
+	// PrivateDNS makes the service's usual name resolve to an interface endpoint, once that is available.
 	PrivateDNS bool `json:"privateDNS,omitempty"`
-	// Policy is the endpoint's policy document, as JSON. With none, the endpoint keeps the one that it has.
+	// Policy is the endpoint's policy document, as JSON. If it is dropped, AWS's default returns.
 	Policy string `json:"policy,omitempty"`
 }
 

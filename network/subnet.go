@@ -205,6 +205,10 @@ func (df *differ) ensureSubnet(s *desiredSubnet) {
 		step.Awaits = []engine.Condition{engine.Done(engine.Creating(kind.SubnetRange, s.name))}
 		df.Add(step)
 	}
+	if !df.spec.VPC.IPv6 && found.AssignsIPv6 && !found.adopted() { // The range stays, but its routes go.
+		in := ec2.ModifySubnetAttributeInput{AssignIpv6AddressOnCreation: &types.AttributeBooleanValue{Value: aws.Bool(false)}}
+		df.Add(modifySubnet(s.ref, resource.BoolField("assignIpv6AddressOnCreation", false), in))
+	}
 }
 
 // subnetCreation refuses the pass if AWS would refuse the subnet.

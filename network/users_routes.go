@@ -1,9 +1,11 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -21,7 +23,55 @@ import (
 )
 
 // The owner's mark on a table of the user's is a digest of [partItem] and of the destinations
-// that the owner routes there. It does what [routesKey] does for an owned table. This is a stored format.
+// that the owner routes there. It does what [routesKey] does for an owned table. After a space comes a digest of
+// the [targetItem] of each route, if that fits. Release 2 wrote none. This is a stored format.
+
+// maxMark is the length of the longest tag value.
+const maxMark = 256
+
+// anyMachine stands for the target of a route that follows a machine's replacements.
+const anyMachine = "machine"
+
+func targetItem(destination, target string) string { return destination + " " + target }
+
+// owns reports whether the table's tag says that a route is the owner's.
+func (t *desiredTable) owns(route ObservedRoute) bool {
+	return t.listed.Has(route.Destination) && (t.targets == "" || slices.ContainsFunc(route.targetItems(), t.targets.Has))
+}
+
+// targetItems lists the ways in which a spec may have given the route.
+func (r ObservedRoute) targetItems() []string {
+	items := []string{targetItem(r.Destination, r.Target)}
+	if r.InstanceID != "" || r.Blackhole && idPrefix(r.Target) == "eni" { // The instance may have ended.
+		items = append(items, targetItem(r.Destination, r.InstanceID), targetItem(r.Destination, anyMachine))
+	}
+	return items
+}
+
+// mark returns the tag for a table that is to have the owner's routes to some destinations.
+func (t *desiredTable) mark(destinations tags.Digest, table ObservedRouteTable, hasUnseen bool) string {
+	var items []string
+	for destination, target := range t.routes {
+		items = append(items, targetItem(destination, cmp.Or(target.ID, anyMachine)))
+	}
+	targets := tags.DigestOf(items...)
+	switch {
+	case hasUnseen && t.targets == "": // A route that reads miss has a target that no one has noted.
+		return string(destinations)
+	case hasUnseen, destinations == t.listed && targets.Union(t.targets) == t.targets:
+		targets = targets.Union(t.targets) // A target that a route has left is not worth a write.
+	default:
+		for _, route := range table.Routes { // The tag is written before a route gets its new target.
+			if _, stays := t.routes[route.Destination]; stays && !slices.ContainsFunc(route.targetItems(), targets.Has) {
+				targets = targets.Union(tags.DigestOf(targetItem(route.Destination, route.Target)))
+			}
+		}
+	}
+	if mark := string(destinations) + " " + string(targets); len(mark) <= maxMark {
+		return mark
+	}
+	return string(destinations)
+}
 
 var usersRoutesCalls = ec2api.Service.Calls(awsapi.UsersRouteTables, "CreateRoute", "ReplaceRoute", "DeleteRoute", "CreateTags", "DeleteTags")
 
@@ -72,7 +122,8 @@ func surveyUsersRoutes(ctx context.Context, ob *observer) (_ engine.Decision, er
 // keepRoutesIn makes the owner's routes in a table of the user's those given.
 func (df *differ) keepRoutesIn(table ObservedRouteTable, routes []Route) {
 	key := df.Identity.MarkKey()
-	ours := tags.Digest(table.Tags[key])
+	destinations, targets, _ := strings.Cut(table.Tags[key], " ")
+	ours := tags.Digest(destinations)
 	if ours != "" && !df.Spanning && !ours.Has(partItem(df.Identity)) {
 		if len(routes) > 0 {
 			df.Fail(kind.RouteTable, table.ID, awserrors.Conflict.Errorf("another of the owner's parts keeps routes in it"))
@@ -80,13 +131,13 @@ func (df *differ) keepRoutesIn(table ObservedRouteTable, routes []Route) {
 		return
 	}
 	t := &desiredTable{
-		name: table.ID, routes: map[string]plan.Reference{}, listed: ours, users: true,
+		name: table.ID, routes: map[string]plan.Reference{}, listed: ours, targets: tags.Digest(targets), users: true,
 		ref: plan.Reference{Kind: kind.RouteTable, Name: table.ID, ID: table.ID},
 	}
 	for _, route := range routes {
 		destination := destinationOf(route.Destination)
 		switch theirs, exists := table.routeTo(destination); {
-		case !exists || ours.Has(destination):
+		case !exists || t.owns(theirs):
 			t.routes[destination] = route.target()
 		case !theirs.leadsTo(route.Target):
 			df.Fail(kind.Route, routeName(t.name, destination), awserrors.Conflict.Errorf("someone else's route leads to %s; delete it, or drop this one", theirs.Target))
@@ -94,14 +145,14 @@ func (df *differ) keepRoutesIn(table ObservedRouteTable, routes []Route) {
 	}
 
 	deleted := df.deleteDroppedRoutes(t, table)
-	edit := tags.Edit{Fields: []plan.Field{{Name: "tags." + key, From: string(ours)}}}
-	if want := tags.DigestOf(sorted.Keys(t.routes)...).Union(df.unseenRoutes(t, table)); want != "" {
-		want = want.Union(tags.DigestOf(partItem(df.Identity)))
-		edit.Set, edit.Fields[0].To = map[string]string{key: string(want)}, string(want)
+	edit, unseen := tags.Edit{Fields: []plan.Field{{Name: "tags." + key, From: table.Tags[key]}}}, df.unseenRoutes(t, table)
+	if want := tags.DigestOf(sorted.Keys(t.routes)...).Union(unseen); want != "" {
+		mark := t.mark(want.Union(tags.DigestOf(partItem(df.Identity))), table, unseen != "")
+		edit.Set, edit.Fields[0].To = map[string]string{key: mark}, mark
 	} else {
 		edit.Remove = []string{key}
 	}
-	if edit.Fields[0].To != string(ours) {
+	if edit.Fields[0].To != table.Tags[key] {
 		step := ec2api.Tagger.Step(t.ref, edit, table.ID)
 		step.Awaits = deleted
 		df.Add(step)

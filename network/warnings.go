@@ -19,7 +19,8 @@ type reviewer struct {
 	path string
 }
 
-// Review adds the spec's warnings to the plan. Package cluster calls it by itself, with a
+// Review adds the spec's warnings to the plan, and refuses an endpoint that would cut machines off from its service.
+// Package cluster calls it by itself, with a
 // path such as "network.", as only it knows which tags the caller wrote and which rules are to come.
 func (component) Review(d *engine.Draft, path string, spec Spec, o Observed) {
 	l, _ := layOut(d, spec, o) // Diff has reported any fault.
@@ -32,9 +33,9 @@ func (component) Review(d *engine.Draft, path string, spec Spec, o Observed) {
 	r.reviewNAT()
 	r.reviewNetworkACLs()
 	r.reviewDiscovery()
-	for _, endpoint := range spec.Endpoints {
+	for i, endpoint := range spec.Endpoints {
 		if endpoint.typeOrDefault() == InterfaceEndpoint {
-			r.warnIfClosed(endpoint)
+			r.warnIfClosed(i, endpoint)
 		}
 	}
 }

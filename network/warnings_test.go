@@ -111,6 +111,6 @@ func TestEndpointThatNoRuleAdmitsGetsAWarning(t *testing.T) {
 
 		a.settle(spec)
 		spec.Endpoints[0].SecurityGroups = nil
-		assert.Empty(t, warnings(), "it keeps its group")
+		assert.Contains(t, warnings(), "default group", "it returns to that")
 	})
 }

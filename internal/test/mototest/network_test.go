@@ -30,7 +30,7 @@ func TestNetworkLifecycle(t *testing.T) {
 	spec := network.Spec{
 		VPC: network.VPC{CIDR: "10.0.0.0/16", IPv6: true, SecondaryCIDRs: []string{"100.64.0.0/16"}}, ZoneCount: 2, MapPublicIPs: true,
 		Subnets:   []network.Subnet{{Name: "pods", Tier: network.Isolated, Zone: "us-east-1a", CIDR: "100.64.0.0/18"}},
-		Endpoints: []network.Endpoint{{Service: "s3"}, {Service: "sts", PrivateDNS: true}},
+		Endpoints: []network.Endpoint{{Service: "s3"}, {Service: "sts"}},
 		Tags:      map[string]string{"team": "a"},
 	}
 	assert.Len(t, network.Outputs(passtest.Settle(t, pass("host", spec)).Status).NATGateways, 2)
