@@ -1,6 +1,7 @@
 package editsearch
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -54,6 +55,23 @@ var allowedMarks = []allowedMark{
 	}, {
 		reason: "a network listener's targets change protocol or family", phrase: "target protocol or address type",
 		flag: interrupts, kinds: []string{kind.Listener}, actions: onUpdate, only: cannotShareListener, excuses: passesListener,
+	}, {
+		// With prune, it can be drained before the address moves.
+		reason: "a machine that awaits a prune loses its Elastic IP", phrase: "loses its way out",
+		flag: interrupts, kinds: []string{kind.AddressAssociation}, only: func(m mark) bool { return !m.edit.spec.Prune },
+		excuses: func(m mark, p probe, way awstest.Path) bool {
+			source := m.edit.inventory.byID[way.Hops[0].ID]
+			holdsAddress := strings.HasPrefix(m.edit.inventory.labels[source.Generated["publicIP"]], "<publicIP of address")
+			return p.from.place == serving && holdsAddress && !m.edit.isListed(source)
+		},
+	}, {
+		// A table has one route to a service, and a VPC one endpoint with its private name.
+		reason: "an endpoint passes its service to a successor", phrase: "endpoint is renamed",
+		flag: interrupts, kinds: []string{kind.Endpoint},
+		only: func(m mark) bool {
+			return settingChanges("endpointName")(m) && !changes(m.edit, func(b *build) string { return b.Endpoint })
+		},
+		excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passes(way) },
 	},
 
 	{
@@ -67,7 +85,10 @@ var allowedMarks = []allowedMark{
 		flag: destroys, kinds: []string{kind.LoadBalancer}, actions: onDelete, only: func(m mark) bool { return m.edit.retypes() },
 	}, {
 		reason: "members end in a rollout or a scale-in", phrase: "scale-in",
-		flag: destroys, kinds: []string{kind.ScalingGroup}, actions: onUpdate,
+		flag: destroys,
+		only: func(m mark) bool {
+			return isOfGroup(m.Change) && (m.Kind != kind.ScalingGroup || m.Action != plan.Delete)
+		},
 	},
 
 	{
@@ -120,11 +141,12 @@ var allowedMarks = []allowedMark{
 		flag: interrupts, kinds: []string{kind.TargetGroup, kind.LoadBalancer}, actions: onUpdate,
 		only: func(m mark) bool {
 			return settingChanges("checkPort", "checkPath", "preserveClientIP", "targetClientIP", "crossZone")(m) ||
+				m.edit.to.isNLB() && changes(m.edit, func(b *build) bool { return b.Canary == "tenth" }) ||
 				m.edit.to.Front == "classic" && changes(m.edit, func(b *build) int32 { return b.Port })
 		},
 	}, {
 		reason: "instances go, and nothing takes their traffic", phrase: "last healthy target",
-		flag: interrupts, kinds: []string{kind.Target, kind.ScalingGroup}, only: hasNoHeir,
+		flag: interrupts, only: func(m mark) bool { return (m.Kind == kind.Target || isOfGroup(m.Change)) && hasNoHeir(m) },
 	},
 }
 
@@ -217,7 +239,8 @@ type allowedRefusal struct {
 	reason string
 	// phrase is how the manual gives it.
 	phrase string
-	kind   awserrors.Kind
+	// kind is that of the error. None stands for any that tells the caller to give up.
+	kind awserrors.Kind
 	// text matches the error, which begins with its resource and its field.
 	text *regexp.Regexp
 	// only narrows the row to the edits that do ask for this.
@@ -267,16 +290,16 @@ var allowedRefusals = []allowedRefusal{
 		only: func(e *edit) bool { return e.to.on["bareEndpoint"] },
 	}, {
 		reason: "a listed machine is in a subnet that is dropped", phrase: "Pruning the subnet of a listed machine is refused",
-		kind: awserrors.Invalid, text: regexp.MustCompile(`machines\[\d\].*subnet`), only: func(e *edit) bool { return e.strandsMachine() },
+		kind: awserrors.Invalid, text: regexp.MustCompile(`machines\[\d\].*subnet`), only: (*edit).strandsMachine,
 	}, {
 		reason: "a machine's launch setting changes under one uid", phrase: "how to replace",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`\buid\b`), afterWrites: true, only: func(e *edit) bool { return e.to.KeepUID },
 	}, {
 		reason: "a machine that has ended is listed again", phrase: "To replace it, give it a new `uid` or",
-		kind: awserrors.Gone, text: regexp.MustCompile(`^instance `), afterWrites: true, only: func(e *edit) bool { return len(e.from) > 1 },
+		kind: awserrors.Gone, text: regexp.MustCompile(`^instance `), afterWrites: true, only: (*edit).revivesMachine,
 	}, {
 		reason: "a fixed private IP is held until a prune", phrase: "fixed `privateIP`",
-		kind: awserrors.Conflict, text: regexp.MustCompile(`privateIP|private IP`),
+		text: regexp.MustCompile(`privateIP|private IP`),
 		only: func(e *edit) bool { return e.to.on["privateIP"] && !e.spec.Prune },
 	}, {
 		reason: "a security group's description changes", phrase: "A group's description",
@@ -284,9 +307,18 @@ var allowedRefusals = []allowedRefusal{
 		only: refusedSetting("groupDescription"),
 	}, {
 		reason: "a private zone's logical name changes", phrase: "zone's logical name",
-		kind: awserrors.Invalid, text: regexp.MustCompile(`zones\[\d\]\.(name|domain)`),
+		text: regexp.MustCompile(`zones\[\d\]\.(name|domain)`),
 		only: func(e *edit) bool { return changes(e, func(b *build) string { return b.ZoneName }) },
 	},
+}
+
+// revivesMachine reports whether the spec lists a machine that an earlier edit has terminated.
+func (e *edit) revivesMachine() bool {
+	return slices.ContainsFunc(e.from[0].inventory.list, func(r awstest.Resource) bool {
+		now, exists := e.inventory.byID[r.ID]
+		isListed := e.to.inventory.has(e.from[0].inventory.labels[r.ID])
+		return len(e.from) > 1 && r.Kind == awstest.KindInstance && groupOf(r) == "" && isListed && (!exists || isEnding(now))
+	})
 }
 
 // strandsMachine reports whether a machine that the spec lists runs in a subnet that it does not.
@@ -300,7 +332,7 @@ func (e *edit) strandsMachine() bool {
 func refusalOf(err error, applies func(*allowedRefusal) bool) *allowedRefusal {
 	for _, e := range alarms(err) {
 		for i := range allowedRefusals {
-			if row := &allowedRefusals[i]; row.kind == e.Kind && row.text.MatchString(e.Error()) && applies(row) {
+			if row := &allowedRefusals[i]; cmp.Or(row.kind, e.Kind) == e.Kind && row.text.MatchString(e.Error()) && applies(row) {
 				return row
 			}
 		}

@@ -60,10 +60,18 @@ func (inv inventory) label(r awstest.Resource) string {
 		name = r.Config["device"] + " of " + strings.Trim(inv.label(host), "<>")
 	case groupOf(r) != "":
 		name = "in " + groupOf(r)
-	case name == "": // The scene's have the same IDs in every account, and AWS gives each VPC one of the rest.
-		name = cmp.Or(r.Config["name"], r.Config["domain"], r.Config["cidr"], when(r.Config["main"] == "true", "main", ""), "unnamed")
+	case r.Kind == awstest.KindHostedZone: // Another domain is another zone.
+		name = strings.TrimSpace(name + " " + r.Config["domain"])
+	case name == "" && r.Kind == awstest.KindAddress: // The user's have the same IDs in every account.
+		name = "of the user " + r.ID[len(r.ID)-4:]
+	case name == "": // It is the user's, or came with the VPC.
+		name = cmp.Or(r.Config["name"], r.Config["cidr"], when(r.Config["main"] == "true", "main", ""), "unnamed")
 	}
 	return "<" + string(r.Kind) + " " + name + ">"
+}
+
+func (inv inventory) has(label string) bool {
+	return slices.ContainsFunc(inv.list, func(r awstest.Resource) bool { return inv.labels[r.ID] == label })
 }
 
 var generated = regexp.MustCompile(`arn:[^ ,"]+|\b[a-z]+-0[0-9a-f]{16}\b|\b(54|10)(\.\d+){3}\b|\b2600:[0-9a-f]+:[0-9a-f]+:[0-9a-f]*|` +
@@ -146,6 +154,15 @@ func normalize(r awstest.Resource, key, value string, isMember bool, history []m
 		return "", false
 	case strings.HasPrefix(key, "tag of egress -1 "): // AWS gives a new group this rule, with no tags.
 		return "", false
+	case key == "egress -1 ::/0" && r.Config["name"] == "default": // AWS adds it with the VPC's first IPv6 range, for good.
+		return "", false
+	case r.Kind == awstest.KindSecurityGroup && r.Config["name"] == "default": // It is AWS's, so nothing opens it again.
+		return value, now.on["emptyDefaultGroup"] && !now.on["bareEndpoint"] || !ever(func(m model) bool { return m.on["emptyDefaultGroup"] })
+	case strings.HasPrefix(key, "metadata") && key != "metadataEndpoint": // AWS takes no option for a service that is off.
+		return value, r.Config["metadataEndpoint"] != "disabled"
+	case strings.Contains(key, " extraCertificate "): // One that has become the default may stay in the list, to no effect.
+		listener, certificate, _ := strings.Cut(key, " extraCertificate ")
+		return value, certificate != r.Config[listener+" certificate"]
 	case isOfInstance && key == "zone" && !now.on["oneZone"]: // An instance stays in its zone when the tier gains another.
 		return "", false
 	case isOfInstance && key == "subnet" && !now.on["oneZone"]:
@@ -242,10 +259,12 @@ func withoutPrunable(all []difference) []difference {
 	hasUnlisted := func(kind string) bool {
 		return slices.ContainsFunc(unlisted, func(d difference) bool { return strings.HasPrefix(d.label, "<"+kind) })
 	}
-	// An unlisted machine, group or load balancer serves on, so it keeps its rules and its way out.
+	// An unlisted machine, group or load balancer serves on, so it keeps its rules, its address and its way out.
 	servesOn := hasUnlisted("instance ") || hasUnlisted("load-balancer") || hasUnlisted("classic-load-balancer")
 	return keep(all, func(d difference) bool {
 		switch {
+		case servesOn && strings.HasPrefix(d.label, "<address of the user"):
+			return false
 		case !d.isExtra:
 			return true
 		case d.fact == "", strings.HasPrefix(d.fact, "record "):
@@ -253,6 +272,6 @@ func withoutPrunable(all []difference) []difference {
 		case servesOn && (strings.HasPrefix(d.label, "<security-group ") || strings.HasPrefix(d.fact, "route ")):
 			return false
 		}
-		return !slices.ContainsFunc(unlisted, func(other difference) bool { return strings.Contains(d.fact, other.label) })
+		return !slices.ContainsFunc(unlisted, func(other difference) bool { return strings.Contains(d.fact, other.label[1:]) })
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -254,6 +255,9 @@ func (r *run) finishTwisted(e *edit) bool {
 // checkEnd lets all that is under way end, and compares the account with the fresh build.
 func (r *run) checkEnd(e *edit) bool {
 	r.wait(aftermath)
+	for until := time.Now().Add(time.Hour); r.isBusy() && time.Now().Before(until); {
+		r.wait(aftermath)
+	}
 	writes, saves := r.writes.Load(), r.saves.Load()
 	switch result, err := r.reconciling(e.spec)(r.ctx); {
 	case r.writes.Load() > writes && len(result.Changes) > 0:
@@ -261,16 +265,24 @@ func (r *run) checkEnd(e *edit) bool {
 	case r.writes.Load() > writes || !result.Ready:
 		r.fail(checkSettles, subjectOf(result, err), "after it was ready, a pass waits for %v, with the error: %v", result.Waits, err)
 	case r.saves.Load() > saves:
-		// The status may note what has happened since, such as the end of a drain. Then it must rest.
-		saves = r.saves.Load()
-		r.wait(window)
-		if _, err := r.reconciling(e.spec)(r.ctx); r.saves.Load() > saves || r.writes.Load() > writes {
-			r.fail(checkSettles, "saves", "every pass saves the status or writes, the last with the error: %v", err)
-		}
+		r.fail(checkSettles, "saves", "after it was ready, a pass saves the status")
 	}
 	r.checkAccount(e)
 	r.checkTraffic(e)
 	return true
+}
+
+// isBusy reports whether AWS is still replacing members, as it does after a group has lost a zone.
+func (r *run) isBusy() bool {
+	members, desired := 0, 0
+	for _, resource := range r.cloud.Resources(awstest.KindInstance, awstest.KindScalingGroup) {
+		if resource.Kind == awstest.KindScalingGroup {
+			desired += must(strconv.Atoi(resource.Config["desired"]))
+		} else if groupOf(resource) != "" {
+			members++
+		}
+	}
+	return members != desired
 }
 
 func (r *run) checkAccount(e *edit) {

@@ -104,7 +104,12 @@ func isEnding(r awstest.Resource) bool { return r.State == "shutting-down" || r.
 // concerns reports whether a change is to a resource, or to the scaling group of which that is a member.
 func concerns(c plan.Change, r awstest.Resource) bool {
 	isIAM := r.Kind == awstest.KindRole && c.Kind == kind.Role || r.Kind == awstest.KindInstanceProfile && c.Kind == kind.InstanceProfile
-	return c.ID == r.ID || isIAM && c.ID == path.Base(r.ID) || c.Kind == kind.ScalingGroup && c.Name == groupOf(r)
+	return c.ID == r.ID || isIAM && c.ID == path.Base(r.ID) || isOfGroup(c) && c.Name == groupOf(r)
+}
+
+// isOfGroup reports whether a change is to a scaling group, or to a part of one, which has the group's name.
+func isOfGroup(c plan.Change) bool {
+	return strings.HasPrefix(c.Kind, kind.ScalingGroup) || c.Kind == "rollout"
 }
 
 // mustKeep says why the edit may not destroy a resource that cannot be made again.
@@ -129,9 +134,7 @@ func (e *edit) mustKeep(r awstest.Resource) (why string) {
 
 // isListed reports whether a fresh build has a resource of the same kind and logical name.
 func (e *edit) isListed(r awstest.Resource) bool {
-	return slices.ContainsFunc(e.to.inventory.list, func(fresh awstest.Resource) bool {
-		return e.to.inventory.labels[fresh.ID] == e.inventory.labels[r.ID]
-	})
+	return e.to.inventory.has(e.inventory.labels[r.ID])
 }
 
 // changes reports whether something about the model differs from what the account may have.

@@ -20,6 +20,8 @@ func (d *draft) addBalancer() (main, canary []string) {
 	lb.SecurityGroups = named(d.FrontGroup)
 	lb.IPAddressType = when(d.isDualStack(), loadbalancer.DualStack, "")
 	d.target.Port, d.target.IPAddressType = d.Port, when(d.hasIPv6Targets(), loadbalancer.IPv6, "")
+	// Or a node could serve only if AWS happened to put a target of each group in its zone.
+	lb.CrossZone = lb.CrossZone || d.isNLB() && d.Canary == "tenth"
 	d.fixAddress()
 
 	first := d.firstListener()

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// client names a machine, and its security group, that calls the service from inside the VPC.
+	// client names a machine that calls the service from inside the VPC, and its subnet and security group.
 	client     = "client"
 	clientType = "t3.small"
 	everywhere = "0.0.0.0/0"
@@ -115,7 +115,9 @@ func (d *draft) begin() {
 		Type: d.Type, Image: images[d.Image], SecurityGroups: named(d.ServerGroup), Role: when(d.Role == "none", "", d.Role),
 		Subnet: scope.Ref{Name: when(d.Tier == "public", "public", "")}, PublicIP: d.Tier == "public", PrimaryIPv6: d.hasIPv6Targets(),
 	}
-	d.client = instance.Instance{Name: client, Type: clientType, Image: images["id"], SecurityGroups: named(client), Subnet: scope.Ref{Name: "private-1"}}
+	d.client = instance.Instance{Name: client, Type: clientType, Image: images["id"], SecurityGroups: named(client), Subnet: scope.Ref{Name: client}}
+	// In a subnet of its own, the client meets the same ACL wherever AWS puts the servers.
+	d.spec.Network.Subnets = []network.Subnet{{Name: client, Tier: network.Private, Zone: firstZone, CIDR: "10.0.14.0/24", Reserved: true}}
 	d.group.Types = []string{d.Type}
 	d.role.Name = d.Role
 	d.servers.Name = d.ServerGroup
@@ -232,7 +234,7 @@ func (d *draft) routeEverywhere(route network.Route) {
 }
 
 func (d *draft) addAddress(name string) {
-	address := network.ElasticIP{Name: name, Tags: when(d.on["addressTags"], someTags("address"), nil)}
+	address := network.ElasticIP{Name: name, Tags: d.spec.Network.VPC.Tags}
 	d.spec.Network.ElasticIPs = append(d.spec.Network.ElasticIPs, address)
 }
 

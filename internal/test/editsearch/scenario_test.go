@@ -102,8 +102,8 @@ func (s scenario) checkTwist(m model) error {
 		return errors.New("only a group with a range of sizes has an autoscaler, and only that may start from zero")
 	case s.twist == hurriedPrune && s.prune:
 		return errors.New("a hurried prune follows an edit without prune")
-	case s.twist == thirdSpec && m.Retype == "consent":
-		return errors.New("halfway through an edit it is unknown which DNS name a consent is for")
+	case (s.twist == thirdSpec || s.twist == sickSuccessor) && (m.Retype == "consent" || m.on["publishedDNSName"] || m.on["pinnedClient"]):
+		return errors.New("a consent or a pin is for the first edit alone")
 	case s.twist != sickSuccessor:
 		return nil
 	case !s.prune || first.Image == "other" || s.models[1].Image != "other" || m.KeepUID:
@@ -114,13 +114,16 @@ func (s scenario) checkTwist(m model) error {
 	return nil
 }
 
-// checkProtection keeps a protected load balancer in every spec, since a protection rightly blocks its prune.
+// checkProtection keeps what is protected in every spec, since a protection rightly blocks its prune.
 func (s scenario) checkProtection(m model) error {
 	isSame := func(other model) bool {
 		return other.Front == m.Front && other.Scheme == m.Scheme && other.FrontName == m.FrontName
 	}
 	if m.on["deletionProtection"] && !every(s.models, isSame) {
 		return errors.New("a protected load balancer is replaced")
+	}
+	if m.on["terminationProtection"] && !every(s.models, func(other model) bool { return other.on["reservation"] == m.on["reservation"] }) {
+		return errors.New("a protected machine is replaced")
 	}
 	return nil
 }
@@ -181,6 +184,7 @@ func parseScenario(text string) (s scenario, err error) {
 
 // shrink returns the simplest scenario that it finds for which fails still holds.
 func (s scenario) shrink(fails func(scenario) bool) scenario {
+	passed := map[string]bool{}
 	for progress := true; progress; {
 		progress = false
 		for _, simplify := range simplifications() {
@@ -188,11 +192,13 @@ func (s scenario) shrink(fails func(scenario) bool) scenario {
 			next.models = slices.Clone(s.models)
 			simplify(&next)
 			switch {
-			case next.String() == s.String() || next.check() != nil:
+			case next.String() == s.String() || passed[next.String()] || next.check() != nil:
 			case next.playsAs(s):
 				s = next
 			case fails(next):
 				s, progress = next, true
+			default:
+				passed[next.String()] = true
 			}
 		}
 	}
@@ -219,12 +225,24 @@ func simplifications() []func(*scenario) {
 			}
 		})
 	}
+	// Most of the knobs that no edit changes do not matter, so they are first reset many at a time.
+	for _, size := range []int{len(knobs), 7} {
+		for some := range slices.Chunk(knobs, size) {
+			all = append(all, func(s *scenario) {
+				s.reset(keep(some, func(k knob) bool { return every(s.models, func(m model) bool { return k.of(m) == k.of(s.models[0]) }) })...)
+			})
+		}
+	}
 	for _, k := range knobs {
-		all = append(all, func(s *scenario) {
-			for i, m := range s.models {
-				s.models[i] = k.with(m, k.simplest())
-			}
-		})
+		all = append(all, func(s *scenario) { s.reset(k) })
 	}
 	return append(all, func(s *scenario) { s.seed = 0 })
+}
+
+func (s *scenario) reset(some ...knob) {
+	for _, k := range some {
+		for i, m := range s.models {
+			s.models[i] = k.with(m, k.simplest())
+		}
+	}
 }

@@ -93,13 +93,12 @@ var networkSettings = []setting{
 	{"usersTable", only(inUsersVPC, func(d *draft) {
 		d.spec.Network.RouteTables = []network.RouteTable{{ID: d.scene.routeTable, Routes: d.transitRoute("172.22.0.0/16")}}
 	})},
-	{"addressTags", later},
 	{"bareEndpoint", later},
 	{"endpointName", func(d *draft) { d.endpoint.Name = "aws" }},
 	{"endpointPolicy", func(d *draft) { d.endpoint.Policy = allowAnyone }},
 	{"endpointPlace", func(d *draft) {
 		if d.Endpoint == "gateway" {
-			d.endpoint.Type, d.endpoint.RouteTables = network.GatewayEndpoint, []string{"private-1"}
+			d.endpoint.Type, d.endpoint.RouteTables = network.GatewayEndpoint, []string{"private-1", "private-2", "private-3"}[:d.zoneCount()]
 		} else {
 			d.endpoint.Type, d.endpoint.Subnets = network.InterfaceEndpoint, []string{"private-1"}
 		}
@@ -214,7 +213,7 @@ var poolSettings = []setting{
 	{"machineTags", func(d *draft) { d.machine.Tags = someTags("machine") }},
 	{"keyName", func(d *draft) { d.machine.KeyName = stockName }},
 	{"instanceProfile", func(d *draft) { d.machine.InstanceProfile = when(d.Role == "none", stockName, "") }},
-	{"noPublicIP", func(d *draft) { d.machine.PublicIP = d.machine.PublicIP && d.namesMachine() }},
+	{"noPublicIP", func(d *draft) { d.machine.PublicIP = d.machine.PublicIP && (d.namesMachine() || d.ElasticIP != "none") }},
 	{"userData", func(d *draft) { d.machine.UserData, d.machine.CompressUserData = "#!/bin/sh\n", d.Count > 1 }},
 	{"rootVolume", func(d *draft) {
 		d.machine.RootVolume = instance.Volume{SizeGiB: 30, Type: "gp3", IOPS: 4000, Throughput: 200, KMSKey: volumeKey}
@@ -245,9 +244,7 @@ var poolSettings = []setting{
 		d.machine.Placement = instance.Placement{Group: stockName, Partition: 1, Tenancy: "dedicated"}
 	}},
 	{"reservation", func(d *draft) {
-		if !d.on["terminationProtection"] {
-			d.client.CapacityReservation = instance.CapacityReservation{ID: d.scene.reservation, Preference: "capacity-reservations-only"}
-		}
+		d.client.CapacityReservation = instance.CapacityReservation{ID: d.scene.reservation, Preference: "capacity-reservations-only"}
 	}},
 	{"terminationProtection", func(d *draft) { d.client.TerminationProtection = aws.Bool(true) }},
 	{"pinnedClient", later},
@@ -266,12 +263,16 @@ var poolSettings = []setting{
 	{"jobs", func(d *draft) {
 		d.spec.ScalingGroups = append(d.spec.ScalingGroups, scalinggroup.Group{
 			Name: "jobs", Size: aws.Int32(1), Types: []string{clientType}, Image: ami.Selector{ID: awstest.ImageAMD64},
-			SecurityGroups: named(client), Subnets: named("private-1"), Rollout: scalinggroup.Rollout{Disabled: true},
+			SecurityGroups: named(client), Subnets: named("private-1"), Rollout: scalinggroup.Rollout{Disabled: true, IgnoreUserData: true},
 		})
 	}},
 }
 
+// changeVolumes changes the root volume, and at least one other.
 func (d *draft) changeVolumes(change func(*instance.Volume)) {
+	if len(d.machine.Volumes) == 0 {
+		d.machine.Volumes = []instance.Volume{{Device: "/dev/sdg", SizeGiB: 10}}
+	}
 	change(&d.machine.RootVolume)
 	for i := range d.machine.Volumes {
 		change(&d.machine.Volumes[i])

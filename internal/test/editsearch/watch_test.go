@@ -8,6 +8,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
+	"github.com/awsinfra/awsinfra/dns"
 	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/securitygroup"
 )
@@ -52,8 +53,8 @@ func (r *run) newWatch(e *edit) *watch {
 			d.least = absent
 		}
 		switch {
-		case wanted != denied:
-		case earlier <= denied && (e.isFirst || e.before.verdict(p) <= denied):
+		case wanted != denied || !e.speaksOf(p):
+		case earlier <= denied && !e.inherits(p) && (e.isFirst || e.before.verdict(p) <= denied):
 			d.closedFrom = time.Now()
 		case e.isFirst && e.simplyCloses(p):
 			d.closedFrom, d.wasOpen = time.Now().Add(closingTime+r.delayOfRules), true
@@ -66,6 +67,30 @@ func (r *run) newWatch(e *edit) *watch {
 		w.capacity = min(e.from[0].capacity(), e.to.capacity())
 	}
 	return w
+}
+
+// speaksOf reports whether the new spec has the record that a probe asks for. One that it drops lingers in caches,
+// or awaits a prune, and leads to whatever the new spec allows there.
+func (e *edit) speaksOf(p probe) bool {
+	return p.to.place != record || slices.ContainsFunc(e.spec.DNS.Records, func(r dns.Record) bool { return r.Name == p.to.name })
+}
+
+// inherits reports whether new instances may be open to a probe, as they share a rule or a route with lingering ones.
+func (e *edit) inherits(p probe) bool {
+	isServer := func(x end) bool { return x.place == members || x.place == machine && x != insider }
+	alike := func(a, b end) bool { return a == b || isServer(a) && isServer(b) }
+	for _, old := range e.from {
+		if isServer(p.to) && old.namesMachine() && p.port.number == old.frontPort() {
+			return true
+		}
+		for other := range old.survey {
+			if alike(p.from, other.from) && alike(p.to, other.to) && p.port == other.port && p.ipv6 == other.ipv6 &&
+				old.survey.verdict(p) == absent && old.survey.verdict(other) > denied {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // simplyCloses reports whether a probe ends only because a rule is dropped that no hand-over needs.
