@@ -46,6 +46,8 @@ func (found values) collect(path string, v reflect.Value) {
 		for i := range v.Len() {
 			found.collect(path, v.Index(i))
 		}
+	case v.Kind() == reflect.Bool: // It can be set to only one value, so how often counts.
+		found[path] = append(found[path], "true")
 	default:
 		found[path] = appendNew(found[path], fmt.Sprint(reflect.Indirect(v)))
 	}

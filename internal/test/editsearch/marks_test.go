@@ -40,6 +40,7 @@ type mark struct {
 // noteMarks checks the marks of an edit's first plan against the table, and notes the probes that they excuse.
 func (r *run) noteMarks(e *edit) {
 	for _, change := range e.plan.Changes {
+		change.Name = strings.TrimSuffix(change.Name, " (later)") // A change that must wait may be shown so.
 		m := mark{change, e}
 		for _, flag := range flagsOf(change) {
 			r.marks = append(r.marks, change)

@@ -72,7 +72,7 @@ var networkSettings = []setting{
 	{"routeToMachine", later},
 	{"isolatedSubnet", func(d *draft) {
 		n := &d.spec.Network
-		n.Subnets = append(n.Subnets, network.Subnet{Name: "data", Tier: network.Isolated, Zone: firstZone, CIDR: "10.0.12.0/24"})
+		n.Subnets = append(n.Subnets, network.Subnet{Name: "data", Tier: network.Isolated, Zone: "use1-az2", CIDR: "10.0.12.0/24"})
 		n.Isolated = network.TierSettings{Routes: d.transitRoute("172.20.0.0/16")}
 		n.Isolated.Tags = when(d.VPC == "own", someTags("isolated"), nil) // On the user's subnet they would stay for good.
 		n.Isolated.NetworkACL = when(d.ACL == "none", "", d.ACLName)
