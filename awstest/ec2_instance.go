@@ -19,6 +19,7 @@ type instance struct {
 	public                                        bool // it gets a public address whenever it starts
 	image, architecture, rootDevice, instanceType string
 	keyPair, profile, userData                    string
+	profileChange                                 string // tells its associations with a profile apart
 	terminationProtection, stopProtection         bool
 	ebsOptimized, monitoring                      bool
 	dnsNames                                      dnsNames

@@ -134,7 +134,8 @@ func (a *account) deleteNetworkInterface(in *ec2.DeleteNetworkInterfaceInput) (*
 }
 
 func (a *account) modifyNetworkInterfaceAttribute(in *ec2.ModifyNetworkInterfaceAttributeInput) (*ec2.ModifyNetworkInterfaceAttributeOutput, error) {
-	if countTrue(in.Groups != nil, in.Description != nil, in.SourceDestCheck != nil, in.Attachment != nil) != 1 {
+	if countTrue(in.Groups != nil, in.Description != nil, in.SourceDestCheck != nil, in.Attachment != nil,
+		in.AssociatePublicIpAddress != nil, in.EnablePrimaryIpv6 != nil) != 1 {
 		return nil, invalidCombination("Exactly one attribute must be specified")
 	}
 	n, err := a.interfaces.change(val(in.NetworkInterfaceId))
@@ -146,6 +147,10 @@ func (a *account) modifyNetworkInterfaceAttribute(in *ec2.ModifyNetworkInterface
 	case in.Groups != nil:
 		n.groups = distinct(in.Groups)
 		err = a.checkGroups(n.groups, n.vpc)
+	case in.AssociatePublicIpAddress != nil:
+		a.setPublic(n, *in.AssociatePublicIpAddress)
+	case in.EnablePrimaryIpv6 != nil:
+		err = a.setPrimaryIPv6(n, *in.EnablePrimaryIpv6)
 	case in.Description != nil:
 		n.description = val(in.Description.Value)
 	case in.Attachment != nil:

@@ -303,7 +303,7 @@ func (a *account) addInstance(l *launch) (*instance, error) {
 	i.primaryIPv6 = (val(primary.PrimaryIpv6) || val(l.in.EnablePrimaryIpv6)) && len(a.interfaces.Get(i.interfaces[0]).ipv6) > 0
 	i.public = len(l.interfaces) == 1 && primary.NetworkInterfaceId == nil && valOr(primary.AssociatePublicIpAddress, l.subnet.publicIP)
 	for _, d := range l.disks {
-		v := a.volumes.add(&volume{header{state: inUse, tags: l.volumeTags}, d, i.zone, i.id})
+		v := a.volumes.add(&volume{header: header{state: inUse, tags: l.volumeTags}, disk: d, zone: i.zone, instance: i.id})
 		i.volumes = append(i.volumes, v.id)
 	}
 	a.boot(i)

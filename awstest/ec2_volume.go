@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -13,6 +14,7 @@ type volume struct {
 	header
 	disk
 	zone, instance string
+	optimized      time.Time // when its last modification ends
 }
 
 // disk is a block device mapping, with its defaults filled in.

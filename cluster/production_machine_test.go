@@ -112,16 +112,13 @@ func TestProtectionAndRetentionChangeInPlace(t *testing.T) {
 		retained := cluster.Outputs(result.Status).Machines["gate"].RetainedVolumeIDs
 		require.Equal(t, []string{"/dev/sdf", "/dev/sdg"}, slices.Sorted(maps.Keys(retained)))
 
-		m.TerminationProtection, m.Volumes[0].Retain = nil, false
-		r.ResetCalls()
-		r.settle(spec)
-		assert.Empty(t, r.Writes(), "neither is lifted by leaving it out")
 		_, err := r.pass(oneZone())()
 		require.ErrorIs(t, err, awserrors.Blocked)
 
-		m.TerminationProtection = aws.Bool(false)
+		m.TerminationProtection, m.Volumes[0].Retain = nil, false
 		r.settle(spec)
-		assert.Contains(t, must(r.service.PlanDelete(r.ctx, r.scope, cluster.DeleteOptions{})).String(), retained["/dev/sdf"])
+		delete(retained, "/dev/sdf")
+		assert.Contains(t, must(r.service.PlanDelete(r.ctx, r.scope, cluster.DeleteOptions{})).String(), retained["/dev/sdg"])
 		r.delete()
 		var left []string
 		for _, resource := range r.Resources() {

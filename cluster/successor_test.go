@@ -113,9 +113,9 @@ func TestAMachineInAnIPv6TargetGroupNeedsAPrimaryIPv6Address(t *testing.T) {
 		a.settle(primary)
 	})
 	withRunning(t, spec, func(t *testing.T, r running) {
-		result, err := passtest.Run(t, r.pass(primary))
-		assert.ErrorContains(t, err, "primary IPv6 address")
-		assert.Contains(t, fmt.Sprint(result.Plan.Drift), "primaryIPv6")
+		primary.SecurityGroups[0].Ingress[0].CIDRs = []string{"0.0.0.0/0", "::/0"}
+		assert.Equal(t, machineIDs(r.out), machineIDs(r.settle(primary)), "they get it in place")
+		time.Sleep(5 * time.Minute)
 		assert.Equal(t, 2, r.healthy())
 	})
 }

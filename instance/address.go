@@ -152,6 +152,7 @@ func (c *decision) dropAddress() {
 					return err
 				}
 				_, err = ec2api.Client(run).DisassociateAddress(ctx, &ec2.DisassociateAddressInput{AssociationId: association})
+				run.Settling("may get an automatic public address in its place")
 				return awsapi.IgnoreNotFound(err)
 			},
 		}

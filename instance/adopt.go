@@ -86,6 +86,7 @@ func withAdoptees(ctx context.Context, r *engine.Reader, machines []ObservedInst
 			continue
 		}
 		wasAdopted := r.Identity.Manages(m.Tags) && tags.Adopted(m.ID, m.Tags)
+		m.Adopting = !r.Identity.Manages(m.Tags)
 		m.Tags, m.Name = r.Claim(m.ID, m.Tags), names[m.ID]
 		if j := slices.IndexFunc(listed, func(in Instance) bool { return in.Name == m.Name }); j >= 0 && !wasAdopted {
 			m.UID = listed[j].UID

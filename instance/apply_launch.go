@@ -18,7 +18,6 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
-	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/launch"
 	"github.com/awsinfra/awsinfra/scope"
@@ -102,13 +101,32 @@ func (l *launcher) recordGone(run *engine.Run, m *ObservedInstance) error {
 func (l *launcher) explain(run *engine.Run, err error) error {
 	fault := awserrors.Split(err)[0]
 	switch {
-	case fault.Code == "InvalidParameterValue" && launch.ProfileIsUnknown(fault):
-		fault.Field = l.path + "." + cmp.Or(importer.If(l.spec.Role != "", "role"), "instanceProfile")
-		return run.WaitOut(fault, fault.Code)
+	case isUnknownProfile(err):
+		return awaitNamed(run, err, l.path+"."+l.spec.profileField())
+	case fieldsByAbsence[fault.Code] != "":
+		return awaitNamed(run, err, l.path+"."+fieldsByAbsence[fault.Code])
 	case fault.Kind == awserrors.Invalid && l.outdated:
 		return engine.Wait("its unanswered launch cannot be repeated (%v); looking for that instance", fault)
 	}
 	return unlessLagging(run, err)
+}
+
+// fieldsByAbsence gives the field that names what AWS says does not exist.
+var fieldsByAbsence = map[string]string{
+	"InvalidKeyPair.NotFound":               "keyName",
+	"InvalidPlacementGroup.Unknown":         "placement.group",
+	"InvalidCapacityReservationId.NotFound": "capacityReservation.id",
+}
+
+func isUnknownProfile(err error) bool {
+	return awsapi.HasCode(err, "InvalidParameterValue") && launch.ProfileIsUnknown(err)
+}
+
+// awaitNamed waits a window for something that a field names, as another tool may have only just made it.
+func awaitNamed(run *engine.Run, refusal error, field string) error {
+	fault := awserrors.Split(refusal)[0]
+	fault.Field = field
+	return run.WaitOut(fault, fault.Code)
 }
 
 // withoutUserData drops the message of a refusal that quotes the user data.

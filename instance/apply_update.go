@@ -13,7 +13,6 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/launch"
 	"github.com/awsinfra/awsinfra/internal/tags"
-	"github.com/awsinfra/awsinfra/plan"
 )
 
 // edit changes an instance's tags and metadata options. They are one step
@@ -88,16 +87,6 @@ func (e edit) modifyMetadata(ctx context.Context, run *engine.Run, options types
 // of that clash may be an earlier edit that reads do not show yet.
 func unlessKeysClash(run *engine.Run, err error) error {
 	return run.WaitOut(err, "InvalidParameterValue")
-}
-
-// setGroups goes by the interface, as the call for an instance fails once it has several.
-func setGroups(interfaceID string, groups []plan.Reference) engine.Action {
-	return func(ctx context.Context, run *engine.Run) error {
-		_, err := ec2api.Client(run).ModifyNetworkInterfaceAttribute(ctx, &ec2.ModifyNetworkInterfaceAttributeInput{
-			NetworkInterfaceId: &interfaceID, Groups: run.IDs(groups),
-		})
-		return unlessLagging(run, err)
-	}
 }
 
 // unlessLagging turns into a wait the refusals that come of acting on a stale

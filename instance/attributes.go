@@ -13,7 +13,6 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/launch"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
@@ -28,14 +27,6 @@ var (
 	setAttributeCalls   = ec2api.Owned("ModifyInstanceAttribute")
 )
 
-func (in *Instance) attributeCalls() []awsapi.Call {
-	retains := in.RootVolume.Retain || slices.ContainsFunc(in.Volumes, func(v Volume) bool { return v.Retain })
-	return slices.Concat(
-		awsapi.When(in.SourceDestCheck != nil, setGroupsCalls), awsapi.When(retains, setAttributeCalls),
-		awsapi.When(in.TerminationProtection != nil, readProtectionCalls, setAttributeCalls),
-	)
-}
-
 // readProtection leaves it unknown for an instance that AWS does not know yet, or whose tags IAM may not see yet.
 func readProtection(ctx context.Context, r *engine.Reader, machines []*ObservedInstance) error {
 	return flight.Each(machines, func(_ int, m *ObservedInstance) error {
@@ -49,68 +40,79 @@ func readProtection(ctx context.Context, r *engine.Reader, machines []*ObservedI
 	})
 }
 
-// attachedVolume is a volume of the spec that the instance has.
-type attachedVolume struct {
-	Volume
-	id string
+func (in *Instance) attributeCalls() []awsapi.Call {
+	retains := slices.ContainsFunc(in.listedVolumes(), func(v listedVolume) bool { return v.Retain })
+	return slices.Concat(
+		awsapi.When(retains, setAttributeCalls), awsapi.When(in.TerminationProtection != nil, readProtectionCalls, setAttributeCalls),
+	)
 }
 
-// attachedVolumes has the root first. Each has its device as the instance spells it.
-func (c *decision) attachedVolumes() (attached []attachedVolume) {
-	m := c.current
-	ids := tags.Merge(m.VolumeIDs, m.RetainedVolumeIDs)
-	for i, v := range append([]Volume{c.spec.RootVolume}, c.spec.Volumes...) {
-		if v.Device = launch.SpellingIn(ids, v.Device); i == 0 {
-			v.Device = launch.RootIn(ids, m.RootDevice)
-		}
-		// One that outlives the machine unasked may be anyone's, attached where the spec's was.
-		if id := ids[v.Device]; id != "" && (v.Retain || m.VolumeIDs[v.Device] != "") {
-			attached = append(attached, attachedVolume{v, id})
-		}
-	}
-	return attached
-}
-
-func (c *decision) updateAttributes() {
-	m := c.current
-	if want := c.spec.SourceDestCheck; want != nil && m.SourceDestCheck != nil && *want != *m.SourceDestCheck {
-		step := c.updateStep(setGroupsCalls, func(ctx context.Context, run *engine.Run) error {
-			in := &ec2.ModifyNetworkInterfaceAttributeInput{NetworkInterfaceId: &m.InterfaceID, SourceDestCheck: &types.AttributeBooleanValue{Value: want}}
-			_, err := ec2api.Client(run).ModifyNetworkInterfaceAttribute(ctx, in)
-			return unlessLagging(run, err)
-		}, resource.BoolField("sourceDestCheck", *want))
-		if *want {
-			step.Interrupt("drops the traffic that it forwards")
-		}
-		c.Add(step)
-	}
-
-	switch want := c.spec.TerminationProtection; {
-	case want == nil, c.Adopts(m.ID):
+func (c *decision) updateProtection() {
+	m, stated := c.current, c.spec.TerminationProtection
+	want := aws.ToBool(stated)
+	in := ec2.ModifyInstanceAttributeInput{DisableApiTermination: &types.AttributeBooleanValue{Value: &want}}
+	step := c.updateStep(setAttributeCalls, setAttribute(m.ID, in), resource.BoolField(markProtection, want))
+	switch {
+	case c.Adopts(m.ID):
+	case !want && m.marked(markProtection):
+		c.Add(c.unmarking(markProtection, step))
+	case stated == nil:
 	case m.TerminationProtection == nil:
 		c.Hold(engine.Hold{Key: c.key(plan.Update), ID: m.ID, Message: "reads do not show its termination protection", Patience: 2 * c.Window})
-	case *want != *m.TerminationProtection:
-		in := ec2.ModifyInstanceAttributeInput{DisableApiTermination: &types.AttributeBooleanValue{Value: want}}
-		c.setAttribute(in, resource.BoolField("terminationProtection", *want))
+	case want == *m.TerminationProtection:
+	case want:
+		c.Add(c.marking(markProtection, step))
+	default:
+		c.Add(step)
 	}
+}
 
-	for _, v := range c.attachedVolumes() {
+func (c *decision) updateRetention() {
+	m := c.current
+	for _, v := range c.spec.listedVolumes() {
+		device, id := m.attachment(v)
+		mark := v.mark(markRetain)
+		have, shown := m.Volumes[id]
+		step := c.updateStep(setAttributeCalls, setRetention(m.ID, device, v.Retain), resource.BoolField("volumes."+device+".retain", v.Retain))
 		switch {
-		case !v.Retain:
-		case m.VolumeIDs[v.Device] == "":
-			c.Annotate(kind.Instance, c.spec.Name, attrRetained+v.Device, v.id)
-		default:
-			c.setAttribute(ec2.ModifyInstanceAttributeInput{BlockDeviceMappings: []types.InstanceBlockDeviceMappingSpecification{{
-				DeviceName: &v.Device, Ebs: &types.EbsInstanceBlockDeviceSpecification{DeleteOnTermination: aws.Bool(false)},
-			}}}, resource.BoolField("volumes."+v.Device+".retain", true))
+		case id == "":
+		case v.Retain && m.VolumeIDs[device] == "":
+			c.Annotate(kind.Instance, c.spec.Name, attrRetained+device, id)
+		case v.Retain:
+			c.Add(c.marking(mark, step))
+		case !m.marked(mark) || !shown:
+		case have.Launched:
+			step.Caution = id + " will be deleted with the machine"
+			c.Add(c.unmarking(mark, step))
+		default: // It may be anyone's, attached where the spec's was.
+			c.marks.dropped = append(c.marks.dropped, mark)
 		}
 	}
 }
 
-func (c *decision) setAttribute(in ec2.ModifyInstanceAttributeInput, field plan.Field) {
-	in.InstanceId = aws.String(c.current.ID)
-	c.Add(c.updateStep(setAttributeCalls, func(ctx context.Context, run *engine.Run) error {
+// retainOn keeps the volumes that the spec retains on an instance which the machine replaces, before that is terminated.
+func (c *decision) retainOn(old *ObservedInstance) {
+	for _, v := range c.spec.listedVolumes() {
+		if device, id := old.attachment(v); v.Retain && old.VolumeIDs[device] != "" {
+			volume := plan.Reference{Kind: kind.Volume, Name: old.Name + " " + device, ID: id}
+			c.Add(engine.Step{
+				Change: resource.Update(volume, resource.BoolField("retain", true)),
+				Calls:  setAttributeCalls, Enables: engine.AllUnused(old.ID), Do: setRetention(old.ID, device, true),
+			})
+		}
+	}
+}
+
+func setRetention(instanceID, device string, retain bool) engine.Action {
+	return setAttribute(instanceID, ec2.ModifyInstanceAttributeInput{BlockDeviceMappings: []types.InstanceBlockDeviceMappingSpecification{{
+		DeviceName: &device, Ebs: &types.EbsInstanceBlockDeviceSpecification{DeleteOnTermination: aws.Bool(!retain)},
+	}}})
+}
+
+func setAttribute(instanceID string, in ec2.ModifyInstanceAttributeInput) engine.Action {
+	in.InstanceId = &instanceID
+	return func(ctx context.Context, run *engine.Run) error {
 		_, err := ec2api.Client(run).ModifyInstanceAttribute(ctx, &in)
 		return unlessLagging(run, err)
-	}, field))
+	}
 }

@@ -12,11 +12,11 @@ import (
 )
 
 var (
-	listCalls        = ec2api.Reads("DescribeInstances")
-	runCalls         = ec2api.Creates("RunInstances")
-	terminateCalls   = ec2api.Owned("TerminateInstances")
-	setGroupsCalls   = ec2api.Connects("ModifyNetworkInterfaceAttribute")
-	setMetadataCalls = ec2api.Owned("ModifyInstanceMetadataOptions")
+	listCalls         = ec2api.Reads("DescribeInstances")
+	runCalls          = ec2api.Creates("RunInstances")
+	terminateCalls    = ec2api.Owned("TerminateInstances")
+	setInterfaceCalls = ec2api.Connects("ModifyNetworkInterfaceAttribute")
+	setMetadataCalls  = ec2api.Owned("ModifyInstanceMetadataOptions")
 )
 
 // Calls lists all that planning, reconciling and deleting spec may call.
@@ -30,7 +30,10 @@ func (component) Calls(spec Spec) []awsapi.Call {
 		calls = append(calls, slices.Concat(
 			ec2api.Reads("DescribeInstanceTypeOfferings"), inventory.Subnets.Calls,
 			in.launchCalls(), setMetadataCalls, ec2api.Tagger.Calls(),
-			awsapi.When(len(in.SecurityGroups) > 0, inventory.Groups.Calls, setGroupsCalls),
+			inventory.Groups.Calls, setInterfaceCalls, volumeSource.Calls, modifyVolumeCalls,
+			awsapi.When(len(in.SecurityGroups) == 0, awsapi.On(setInterfaceCalls, "security-group/*")), // The default group has no tags.
+			awsapi.When(in.Role != "" || in.InstanceProfile != "", profileCalls),
+			awsapi.When(in.IPv6AddressCount > 0, assignIPv6Calls), awsapi.When(in.PrivateDNS != PrivateDNS{}, setPrivateDNSCalls),
 			in.attributeCalls(), awsapi.When(in.ElasticIP != scope.Ref{}, inventory.Addresses.Calls, associateCalls, disassociateCalls),
 		)...)
 	}

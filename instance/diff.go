@@ -29,6 +29,7 @@ type decision struct {
 	launchAfter []plan.Key
 	// untagged is the machine's instance, if that has lost its tags.
 	untagged *ObservedInstance
+	marks    markEdit
 }
 
 func (c component) Diff(d *engine.Draft, spec Spec, observed Observed) {
@@ -80,8 +81,12 @@ func (component) DiffInTurn(d *engine.Draft, spec Spec, observed Observed, inQuo
 		}
 	}
 	for _, m := range dropped {
+		successors := successorsOf(m, newcomers)
+		if len(successors) == 1 {
+			successors[0].retainOn(m)
+		}
 		if spec.Prune {
-			retirements = append(retirements, retirement{ObservedInstance: m, successors: successorsOf(m, newcomers)})
+			retirements = append(retirements, retirement{ObservedInstance: m, successors: successors})
 		}
 	}
 	sorted.By(retirements, func(r retirement) string { return r.Name })
@@ -147,7 +152,6 @@ func (c *decision) decide(launch ObservedLaunch) {
 		c.Keep(m.record(c.spec.Name))
 		c.reportState()
 		c.update()
-		c.reportDrift()
 	}
 	c.Annotate(kind.Instance, c.spec.Name, attrSuccessor, yes(c.successor))
 }
@@ -225,10 +229,12 @@ func (c *decision) sweep(prune bool) (retirements []retirement) {
 		case duplicate && alive:
 			retirements = append(retirements, retirement{ObservedInstance: m})
 		case !duplicate && prune:
+			c.retainOn(m)
 			retirements = append(retirements, retirement{ObservedInstance: m, successors: []*decision{c}})
 		case duplicate:
 			c.Drift(kind.Instance, m.Name, m.ID, "is a second instance of this machine, and is kept while %s is not seen alive", c.id())
 		default:
+			c.retainOn(m)
 			m.stateFacts(c.Draft, handover.Unlisted)
 			c.Drift(kind.Instance, m.Name, m.ID, "was launched with another uid, so it is not in the spec; prune deletes it")
 		}

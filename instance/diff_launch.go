@@ -53,6 +53,7 @@ func (c *decision) launch(found ObservedLaunch) {
 		successor: c.successor, profile: c.spec.settings().Profile(c.Owner, c.Region),
 	}
 	l.fingerprint = fingerprintOf(c.spec, l.userData)
+	l.fingerprint.marks = launchMarks(c.spec)
 	if c.record.Kind != "" {
 		c.Keep(c.record)
 		if !c.resume(l, found) {
@@ -225,7 +226,13 @@ func (l *launcher) fields() []plan.Field {
 		}
 	}
 	add("zone", l.subnet.Zone)
-	for _, s := range fixedSettings(in, l.profile, &ObservedInstance{}) {
+	add("instanceProfile", l.profile)
+	add("publicIP", yes(in.PublicIP))
+	add("ipv6AddressCount", number(in.IPv6AddressCount))
+	add("primaryIPv6", yes(in.PrimaryIPv6))
+	add("privateDNS.aRecord", yes(in.PrivateDNS.ARecord))
+	add("privateDNS.aaaaRecord", yes(in.PrivateDNS.AAAARecord))
+	for _, s := range fixedSettings(in, &ObservedInstance{}) {
 		add(s.name, s.want)
 	}
 	add("spotMaxPrice", in.SpotMaxPrice)

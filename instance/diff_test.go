@@ -132,20 +132,24 @@ func TestDiff(t *testing.T) {
 			edit:   func(s *scene) { s.want().SecurityGroups = []scope.Ref{{Name: "later"}} },
 			change: "update instance m", id: "i-1", wait: "later: does not exist yet",
 		},
-		"a group of another VPC":           {edit: func(s *scene) { s.want().SecurityGroups[0].Name = "far" }, drift: "cannot take security group sg-far"},
+		"a group of another VPC":           {edit: func(s *scene) { s.want().SecurityGroups[0].Name = "far" }, fail: "securityGroups: has sg-far of vpc-2"},
 		"a launch with groups of two VPCs": {edit: func(s *scene) { s.Instances, s.want().SecurityGroups[0].Name = nil, "far" }, fail: "far is in vpc-2"},
 		"metadata loosened by hand":        {edit: func(s *scene) { s.have().Metadata.AllowIMDSv1 = true }, change: "update instance m", id: "i-1"},
 		"metadata unknown":                 {edit: func(s *scene) { s.have().Metadata, s.want().Metadata.HopLimit = nil, 2 }},
 
-		"type":              {edit: func(s *scene) { s.want().Type = "m5.large" }, drift: "type is t3.large, but the spec has m5.large"},
-		"image":             {edit: func(s *scene) { s.want().Image.ID = "ami-2" }, drift: "the spec has ami-2"},
-		"subnet":            {edit: func(s *scene) { s.want().Subnet = scope.Ref{ID: "subnet-b"} }, drift: "subnet is subnet-a"},
+		"type":              {edit: func(s *scene) { s.want().Type = "m5.large" }, fail: "type: is t3.large, but the spec has m5.large"},
+		"image":             {edit: func(s *scene) { s.want().Image.ID = "ami-2" }, fail: "the spec has ami-2"},
+		"subnet":            {edit: func(s *scene) { s.want().Subnet = scope.Ref{ID: "subnet-b"} }, fail: "subnet: is subnet-a"},
 		"subnet unresolved": {edit: func(s *scene) { s.want().Subnet.Name = "later" }},
-		"key pair":          {edit: func(s *scene) { s.have().KeyName = "ops" }, drift: "keyName is ops, but the spec has none"},
-		"public address":    {edit: func(s *scene) { s.want().PublicIP = true }, drift: "publicIP is none"},
-		"private address":   {edit: func(s *scene) { s.want().PrivateIP = "10.0.0.6" }, drift: "privateIP is 10.0.0.5"},
-		"market":            {edit: func(s *scene) { s.want().Market = instance.Spot }, drift: "market is none"},
-		"volumes":           {edit: func(s *scene) { s.have().Tags["awsinfra:launch"] = "a.b.c" }, drift: "rootVolume or volumes has changed"},
+		"key pair":          {edit: func(s *scene) { s.have().KeyName = "ops" }, fail: "keyName: is ops, but the spec has none"},
+		"public address":    {edit: func(s *scene) { s.want().PublicIP = true }, change: "update network-interface m", id: "i-1", wait: "has no public address yet"},
+		"private address":   {edit: func(s *scene) { s.want().PrivateIP = "10.0.0.6" }, fail: "privateIP: is 10.0.0.5"},
+		"market":            {edit: func(s *scene) { s.want().Market = instance.Spot }, fail: "market: is none"},
+		"volumes":           {edit: func(s *scene) { s.have().Tags["awsinfra:launch"] = "a.b.c" }, change: "update instance-index m", id: "i-1"},
+		"volumes unseen": {edit: func(s *scene) {
+			s.have().Tags["awsinfra:launch"], s.have().RootDevice, s.have().VolumeIDs = "a.b.c", "/dev/xvda", map[string]string{"/dev/xvda": "vol-1"}
+		}, wait: "reads do not show its volumes"},
+		"pinned, with another type": {edit: func(s *scene) { s.want().Type, s.want().LaunchedID = "m5.large", "i-1" }, fail: "drop its launchedID"},
 		"profile in another case": {edit: func(s *scene) {
 			s.want().InstanceProfile, s.have().InstanceProfile = "nodes", "arn:aws:iam::123456789012:instance-profile/Nodes"
 		}},

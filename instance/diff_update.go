@@ -4,26 +4,40 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
-	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
-// update plans what changes in place on a live machine.
+// update plans what changes in place on a live machine, and reports what cannot.
 func (c *decision) update() {
 	c.adopt()
 	c.updateGroups()
-	c.updateAttributes()
+	c.updateSourceDestCheck()
+	c.updateProtection()
+	c.updateRetention()
+	c.updateTagsAndMetadata()
+	if c.current.isDescribed() {
+		c.compareFixed()
+		c.updateProfile()
+		c.updatePublicIP()
+		c.updateIPv6()
+		c.updatePrivateDNS()
+		c.updateVolumes()
+	}
+	c.updateFingerprint()
+}
 
+func (c *decision) updateTagsAndMetadata() {
 	m := c.current
 	wantTags := c.tags
+	if marks := adoptionMarks(c.spec); c.Adopts(m.ID) && marks != "" {
+		wantTags = tags.Merge(wantTags, map[string]string{launchKey: fingerprint{marks: marks}.String()})
+	}
 	if m.Tags[uidKey] != m.UID && m.UID != "" { // It is being adopted, or someone has stripped or edited the tag.
 		wantTags = tags.Merge(wantTags, map[string]string{uidKey: m.UID})
 	}
@@ -56,56 +70,17 @@ func (c *decision) updateStep(calls []awsapi.Call, do engine.Action, fields ...p
 // spec gives it. What others have attached is not ours to tag, nor is what an adopted instance came with.
 func (c *decision) taggedIDs() []string {
 	m := c.current
-	if tags.Adopted(m.ID, m.Tags) {
+	if m.isAdopted() {
 		return []string{m.ID}
 	}
 	ids := []string{m.ID, m.InterfaceID}
-	for _, v := range c.attachedVolumes() {
-		if !slices.Contains(ids, v.id) {
-			ids = append(ids, v.id)
+	for _, v := range c.spec.listedVolumes() {
+		// One that outlives the machine unasked may be anyone's, attached where the spec's was.
+		if device, id := m.attachment(v); (v.Retain || m.VolumeIDs[device] != "") && !slices.Contains(ids, id) {
+			ids = append(ids, id)
 		}
 	}
 	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
-}
-
-// groups resolves the machine's groups, in a fixed order and without repeats.
-func (c *decision) groups() []plan.Reference {
-	groups := make([]plan.Reference, len(c.spec.SecurityGroups))
-	for i, ref := range c.spec.SecurityGroups {
-		groups[i] = c.Resolve(kind.SecurityGroup, ref)
-	}
-	sorted.With(groups, func(a, b plan.Reference) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name)) })
-	return slices.CompactFunc(groups, func(a, b plan.Reference) bool { return a.ID == b.ID && (a.ID != "" || a.Name == b.Name) })
-}
-
-func (c *decision) updateGroups() {
-	m, want := c.current, c.groups()
-	have := sorted.Set(m.SecurityGroupIDs)
-	same := slices.EqualFunc(want, have, func(group plan.Reference, id string) bool { return group.ID == id })
-	if same || len(want) == 0 || m.InterfaceID == "" {
-		return
-	}
-	if i := slices.IndexFunc(want, func(group plan.Reference) bool { return elsewhere(group, m.VPCID) }); i >= 0 {
-		c.Drift(kind.Instance, m.Name, m.ID, "is in %s, so it cannot take security group %s of %s", m.VPCID, want[i].ID, want[i].VPCID)
-		return
-	}
-	handover.Of(c.Draft).Regroup(handover.Regrouping{
-		Reference: m.reference(), Have: have, Want: want,
-		Step: func(from []string, to []plan.Reference) engine.Step {
-			return c.updateStep(setGroupsCalls, setGroups(m.InterfaceID, to), groupsField(from, to))
-		},
-	})
-}
-
-func groupsField(have []string, want []plan.Reference) plan.Field {
-	field := plan.Field{Name: "securityGroups", From: strings.Join(have, ", ")}
-	names := make([]string, len(want))
-	for i, group := range want {
-		names[i] = cmp.Or(group.ID, group.Name)
-		field.Unknown = field.Unknown || group.ID == ""
-	}
-	field.To = strings.Join(names, ", ")
-	return field
 }
 
 func (m Metadata) withDefaults() Metadata {

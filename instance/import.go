@@ -124,7 +124,7 @@ func (m *ObservedInstance) describeVolumes(im *importer.Importer, in *Instance, 
 		}
 		switch cmp.Or(v.Type, launch.DefaultVolumeType) {
 		case launch.DefaultVolumeType:
-			v.IOPS, v.Throughput = importer.Unless(aws.ToInt32(found.Iops), 3000), importer.Unless(aws.ToInt32(found.Throughput), 125)
+			v.IOPS, v.Throughput = importer.Unless(aws.ToInt32(found.Iops), baseIOPS), importer.Unless(aws.ToInt32(found.Throughput), baseThroughput)
 		case "io1", "io2":
 			v.IOPS = aws.ToInt32(found.Iops)
 		}

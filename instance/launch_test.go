@@ -96,9 +96,9 @@ func TestResendRepeatsTheRecordedSubnetAndImage(t *testing.T) {
 				assert.Equal(t, sent[0], sent[len(sent)-1])
 				assert.Equal(t, w.only(awstest.KindInstance).ID, detailsOf(result, "m").ID)
 
-				drift := notes(passtest.Settle(t, w.pass(in)).Plan.Drift)
-				assert.Contains(t, drift, "subnet is "+w.ids["a"])
-				assert.Contains(t, drift, "image has changed")
+				_, err := passtest.Run(t, w.pass(in))
+				assert.ErrorContains(t, err, "subnet: is "+w.ids["a"])
+				assert.ErrorContains(t, err, "image: has changed")
 			})
 		})
 	}
@@ -142,7 +142,9 @@ func TestMismatchLooksForTheFirstInstance(t *testing.T) {
 				edit(w, &in)
 
 				assert.Contains(t, notes(w.once(in).Waits), "an earlier launch has used its token")
-				assert.Equal(t, first, w.settle(in))
+				result, err := passtest.Run(t, w.pass(in))
+				assert.Equal(t, name == "type", !result.Ready, err)
+				assert.Equal(t, first, detailsOf(result, "m").ID)
 				assert.Equal(t, []string{first}, w.live())
 				for _, sent := range w.launches() {
 					assert.Equal(t, w.launches()[0].ClientToken, sent.ClientToken)
@@ -198,7 +200,9 @@ func TestDuplicateIsTerminated(t *testing.T) {
 		simulate(t, func(t *testing.T, w *world) {
 			in, older, _ := launchInTwoZones(w)
 			w.restart(scope.Status{})
-			assert.Equal(t, older, w.settle(in))
+			result, err := passtest.Persist(window, w.pass(in))
+			assert.Equal(t, []string{"instances[0].subnet"}, passtest.Fields(err))
+			assert.Equal(t, older, detailsOf(result, "m").ID)
 			assert.Equal(t, []string{older}, w.live())
 		})
 	})

@@ -291,7 +291,11 @@ func TestLifecycleNeedsExactlyItsActions(t *testing.T) {
 		w.AllowOnly(allowed...)
 		w.settle(in)
 		in.SecurityGroups, in.Tags, in.Metadata.HopLimit = []scope.Ref{{Name: "web"}}, nil, 2
-		w.settle(in)
+		in.RootVolume.SizeGiB = 100
+		for _, name := range []string{w.AddInstanceProfile("others", 0), "", "nodes"} {
+			in.InstanceProfile = name
+			w.settle(in)
+		}
 		w.deleteAll()
 
 		used := []string{ // EC2 makes these in the caller's name.

@@ -33,8 +33,8 @@ func (component) Basis(observed *Observed) *plan.Basis { return &observed.Basis 
 
 func (component) Adoptions(spec Spec) []engine.Adoption { return engine.Adoptions("adopt", spec.Adopt) }
 
-// Observe reads the instances and the references by name. Only a launch or a
-// change of groups needs the rest, so an idle pass is one call deep.
+// Observe reads the instances and the references by name. Only a launch or an
+// edit needs the rest, so an idle pass is one call deep.
 func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Observed, error) {
 	fresh := r
 	r, current := r.Shared()
@@ -71,6 +71,7 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Obse
 
 	var due []history
 	var guarded []*ObservedInstance
+	var details []func() error
 	var byID inventory.Wanted
 	namesakes := byName(observed.Instances)
 	for i := range spec.Instances {
@@ -84,6 +85,12 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Obse
 			if in.TerminationProtection != nil {
 				guarded = append(guarded, h.current)
 			}
+			if h.current.mayHaveDroppedGroups(in) {
+				details = append(details, func() error { return h.current.readGroups(ctx, r) })
+			}
+			if h.current.needsVolumesRead(in) {
+				details = append(details, func() error { return h.current.readVolumes(ctx, fresh) })
+			}
 			for _, group := range in.SecurityGroups {
 				if group.ID != "" && !slices.Contains(h.current.SecurityGroupIDs, group.ID) {
 					byID.Groups = append(byID.Groups, group)
@@ -91,7 +98,7 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Obse
 			}
 		}
 	}
-	if len(due)+len(byID.Groups)+len(guarded) == 0 {
+	if len(due)+len(byID.Groups)+len(guarded)+len(details) == 0 {
 		return observed, nil
 	}
 	err = flight.All(
@@ -101,6 +108,7 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Obse
 			return err
 		},
 		func() error { return readProtection(ctx, fresh, guarded) },
+		func() error { return flight.All(details...) },
 		func() (err error) {
 			observed.Launches, err = readLaunches(ctx, r, due)
 			return err

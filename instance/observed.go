@@ -54,6 +54,8 @@ type ObservedInstance struct {
 	// that it is the owner's: no client token of the library's, no status entry,
 	// no pin and no adoption. A restored backup is one. It is never changed or terminated.
 	Copy bool
+	// Adopting marks an instance that the spec adopts, and that does not have the owner's tags yet.
+	Adopting bool
 
 	Type    string
 	ImageID string
@@ -70,9 +72,15 @@ type ObservedInstance struct {
 	SecurityGroupIDs []string
 	// OtherGroupIDs are the groups of the other interfaces.
 	OtherGroupIDs []string
+	// DefaultGroupID is the VPC's default group, and OwnGroupIDs are the owner's among SecurityGroupIDs.
+	// They are read only for a machine whose spec lists no group.
+	DefaultGroupID string
+	OwnGroupIDs    []string
 
 	PrivateIP, PublicIP string
-	IPv6Addresses       []string
+	// PublicIPIsElastic reports that PublicIP is not one that AWS assigned automatically.
+	PublicIPIsElastic bool
+	IPv6Addresses     []string
 	// PrimaryIPv6 reports that one of IPv6Addresses is permanent.
 	PrimaryIPv6                   bool
 	PrivateDNSName, PublicDNSName string
@@ -84,6 +92,10 @@ type ObservedInstance struct {
 	VolumeIDs map[string]string
 	// RetainedVolumeIDs has the others.
 	RetainedVolumeIDs map[string]string
+	// Volumes are by ID. They and Image are read only if the spec's volumes may differ from the instance's.
+	Volumes map[string]ObservedVolume
+	// Image is zero if it is no longer there.
+	Image ami.Image
 
 	// SourceDestCheck is the primary interface's. It and TerminationProtection are nil if
 	// they are not known. The latter is read only for a machine whose spec sets it.
@@ -101,6 +113,18 @@ type ObservedInstance struct {
 
 	// Tags are all the instance's tags.
 	Tags map[string]string
+}
+
+// ObservedVolume is an EBS volume as a read shows it.
+type ObservedVolume struct {
+	SizeGiB          int32
+	Type             string
+	IOPS, Throughput int32
+	Encrypted        bool
+	// KMSKey is an ARN.
+	KMSKey string
+	// Launched reports that its tags are those of its instance's launch.
+	Launched bool
 }
 
 // ObservedLaunch is what a machine's launch needs besides its spec.

@@ -59,6 +59,16 @@ func randomSpec(t *rapid.T, w *world) instance.Spec {
 	return spec
 }
 
+// keepFixed takes from an earlier spec what only another instance could change.
+func keepFixed(in *instance.Instance, earlier instance.Spec) {
+	for _, old := range earlier.Instances {
+		if old.Name == in.Name {
+			in.Type, in.Image, in.Subnet, in.Market, in.Volumes = old.Type, old.Image, old.Subnet, old.Market, old.Volumes
+			in.RootVolume.SizeGiB, in.RootVolume.Unencrypted = max(in.RootVolume.SizeGiB, old.RootVolume.SizeGiB), old.RootVolume.Unencrypted
+		}
+	}
+}
+
 func TestRandomSpecsAndEditsSettle(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
@@ -67,8 +77,13 @@ func TestRandomSpecsAndEditsSettle(t *testing.T) {
 			lag := oneOf(t, "lag", 0, time.Minute)
 			w.SetLag(awstest.Lag{For: lag})
 			var before instance.Output
+			var earlierSpec instance.Spec
 			for edit := range rapid.IntRange(1, 4).Draw(t, "edits") {
 				spec := randomSpec(t, w)
+				for i := range spec.Instances {
+					keepFixed(&spec.Instances[i], earlierSpec)
+				}
+				earlierSpec = spec
 				original := spec.DeepCopy()
 				if action := oneOf(t, "lost reply", "", "RunInstances", "TerminateInstances", "CreateTags"); action != "" {
 					w.Inject(awstest.Fault{Action: action, Effect: awstest.Effect{LoseReply: true}})
@@ -112,6 +127,7 @@ func requireInPlaceSettings(w *world, spec instance.Spec, in instance.Instance, 
 		require.Equal(w.t, strconv.Itoa(int(max(in.Metadata.HopLimit, 1))), got.Config["metadataHopLimit"])
 		require.Equal(w.t, in.Metadata.AllowIMDSv1, got.Config["metadataTokens"] == "optional")
 	}
+	require.Equal(w.t, in.PublicIP, got.Generated["publicIP"] != "")
 	require.Equal(w.t, in.Metadata.Disabled, got.Config["metadataEndpoint"] == "disabled")
 	for _, key := range []string{"team", "role", "kubernetes.io/cluster/demo"} {
 		want, wanted := in.Tags[key]
@@ -124,7 +140,7 @@ func requireInPlaceSettings(w *world, spec instance.Spec, in instance.Instance, 
 	for _, name := range []string{"node", "web", "db"} {
 		_, has := got.Config["group "+w.ids[name]]
 		wanted := slices.Contains(in.SecurityGroups, scope.Ref{Name: name}) || slices.Contains(in.SecurityGroups, scope.Ref{ID: w.ids[name]})
-		require.True(w.t, has == wanted || len(in.SecurityGroups) == 0, "group %s", name)
+		require.True(w.t, has == wanted, "group %s", name)
 	}
 }
 

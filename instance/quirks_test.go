@@ -155,6 +155,7 @@ func TestAFieldWithNoEffectGetsAWarning(t *testing.T) {
 			require.Empty(t, planned.Warnings)
 
 			edit(s.want())
+			s.have().Market = s.want().Market
 			planned, err = s.diff(t)
 			require.NoError(t, err)
 			require.Len(t, planned.Warnings, 1)

@@ -178,6 +178,12 @@ func (m *ObservedInstance) addInterface(eni *types.InstanceNetworkInterface) {
 		return
 	}
 	m.InterfaceID, m.SecurityGroupIDs, m.SourceDestCheck = awsapi.OrZero(eni.NetworkInterfaceId), groups, eni.SourceDestCheck
+	m.PublicIPIsElastic = eni.Association != nil && awsapi.OrZero(eni.Association.IpOwnerId) != "amazon"
+	for _, group := range eni.Groups {
+		if awsapi.OrZero(group.GroupName) == defaultGroupName {
+			m.DefaultGroupID = awsapi.OrZero(group.GroupId)
+		}
+	}
 	for _, address := range eni.Ipv6Addresses {
 		if address.Ipv6Address != nil {
 			m.IPv6Addresses = append(m.IPv6Addresses, *address.Ipv6Address)

@@ -34,15 +34,11 @@ func (l *launcher) request(groupIDs []string) ec2.RunInstancesInput {
 			Ipv6AddressCount: awsapi.Optional(in.IPv6AddressCount), PrimaryIpv6: awsapi.Optional(in.PrimaryIPv6),
 		}},
 		BlockDeviceMappings:   launch.BlockDevices(in.settings().AllVolumes(l.image)),
+		IamInstanceProfile:    profileSpecification(l.profile),
 		MetadataOptions:       &metadata,
 		DisableApiTermination: awsapi.Optional(aws.ToBool(in.TerminationProtection)),
 		InstanceMarketOptions: marketOptions(in),
 		TagSpecifications:     ec2api.TagOnCreate(all, tagged...),
-	}
-	if isARN(l.profile) {
-		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Arn: aws.String(l.profile)}
-	} else if l.profile != "" {
-		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Name: aws.String(l.profile)}
 	}
 	if dns := in.PrivateDNS; dns != (PrivateDNS{}) {
 		request.PrivateDnsNameOptions = &types.PrivateDnsNameOptionsRequest{

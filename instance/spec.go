@@ -19,8 +19,8 @@ type Spec struct {
 	Adopt []scope.Adoption `json:"adopt,omitempty"`
 }
 
-// Instance is one machine. SecurityGroups, Metadata, ElasticIP, SourceDestCheck,
-// TerminationProtection and Tags change in place; the rest takes effect at launch, and a later difference is drift.
+// Instance is one machine. What AWS can change on a running instance changes in place, and returns to
+// its default when it is dropped. An edit to the rest is an Invalid error until the machine gets a new UID.
 type Instance struct {
 	// Name is the logical name. It is required, but a type that embeds Instance may supply it.
 	Name string `json:"name,omitempty"`
@@ -38,8 +38,8 @@ type Instance struct {
 	Image ami.Selector `json:"image"`
 	// Subnet holds the machine, and so decides its zone. It is required, except in a cluster's spec.
 	Subnet scope.Ref `json:"subnet,omitzero"`
-	// SecurityGroups are those of the primary interface. With none, a launch
-	// gets the VPC's default group, and the groups are left alone afterwards.
+	// SecurityGroups are those of the primary interface. With none, the machine
+	// gets the VPC's default group, and groups that others give it stay.
 	SecurityGroups []scope.Ref `json:"securityGroups,omitempty"`
 	// Role is the logical name of the owner's role from package role. It is in place of InstanceProfile.
 	Role string `json:"role,omitempty"`
@@ -48,7 +48,7 @@ type Instance struct {
 	// KeyName is the name of an EC2 key pair.
 	KeyName string `json:"keyName,omitempty"`
 
-	// UserData is not base64-encoded, and is at most 16,384 bytes as sent.
+	// UserData is not base64-encoded, and is at most 16,384 bytes as sent. An edit to it is drift.
 	UserData UserData `json:"userData,omitempty"`
 	// UserDataFrom supplies the user data in place of UserData, so that it need
 	// not be stored with the spec or outlive the launch.
@@ -67,9 +67,9 @@ type Instance struct {
 	// ElasticIP is the owner's from package network, or the user's. It is associated once the
 	// machine runs, and moves to its successor. It is never taken from anything but the owner's machines.
 	ElasticIP scope.Ref `json:"elasticIP,omitzero"`
-	// SourceDestCheck must be false for a machine that forwards traffic. If it is not set, the check is left as it is.
+	// SourceDestCheck must be false for a machine that forwards traffic. If it is not set, what others set stays.
 	SourceDestCheck *bool `json:"sourceDestCheck,omitempty"`
-	// TerminationProtection blocks a delete, a prune and a replacement. If it is not set, it is left as it is.
+	// TerminationProtection blocks a delete, a prune and a replacement. If it is not set, what others set stays.
 	TerminationProtection *bool `json:"terminationProtection,omitempty"`
 	// PrivateIP fixes the primary IPv4 address.
 	PrivateIP string `json:"privateIP,omitempty"`
@@ -120,7 +120,7 @@ type Volume struct {
 	// KMSKey is the ID, alias or ARN of the key, by default the account's key for EBS.
 	KMSKey string `json:"kmsKey,omitempty"`
 	// Retain makes the volume outlive the machine. It is then never deleted or attached
-	// again by the library. It can be turned on in place, and is never turned off.
+	// again by the library. It changes in place.
 	Retain bool `json:"retain,omitempty"`
 }
 

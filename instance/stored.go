@@ -18,7 +18,7 @@ import (
 
 // All in this file is stored in AWS or in statuses, so it never changes.
 
-// Tags that are set at launch and never edited.
+// Tags that are set at launch.
 const (
 	uidKey    = tags.Prefix + "uid"
 	launchKey = tags.Prefix + "launch" // Holds a fingerprint.
@@ -76,8 +76,49 @@ func (m *ObservedInstance) attributes() map[string]string {
 }
 
 // fingerprint holds short hashes of the parts of a spec that DescribeInstances
-// does not show, so that an edit to them is reported as drift at no cost in calls.
-type fingerprint struct{ selector, volumes, userData string }
+// does not show, so that an idle pass notices an edit to them at no cost in calls.
+type fingerprint struct {
+	selector, volumes, userData string
+	// marks has the settings that the library has given the instance.
+	marks tags.Digest
+}
+
+// changingVolumes is the hash of volumes that are being modified. No spec has it.
+const changingVolumes = "-"
+
+// The marks. Each is the name of a field.
+const (
+	markGroups       = "securityGroups"
+	markProfile      = "instanceProfile"
+	markPublicIP     = "publicIP"
+	markForwarding   = "sourceDestCheck"
+	markProtection   = "terminationProtection"
+	markIPv6Count    = "ipv6AddressCount"
+	markPrimaryIPv6  = "primaryIPv6"
+	markDNSRecords   = "privateDNS"
+	markHostnameType = "privateDNS.hostnameType"
+	markPrice        = "spotMaxPrice"
+	markTenancy      = "placement.tenancy"
+	markReservation  = "capacityReservation.id"
+	markPreference   = "capacityReservation.preference"
+
+	// These go with a volume's device.
+	markRetain      = "retain"
+	markUnencrypted = "unencrypted"
+	markKey         = "kmsKey"
+)
+
+func (v listedVolume) mark(name string) string {
+	return strings.TrimPrefix(v.Device, "/dev/") + " " + name
+}
+
+func ipv6CountMark(count int32) string { return markIPv6Count + "=" + number(count) }
+
+// priceMark is the same for "0.5" and ".50".
+func priceMark(text string) string {
+	price, _ := strconv.ParseFloat(text, 64) // It is valid, or empty.
+	return markPrice + "=" + strconv.FormatFloat(price, 'f', -1, 64)
+}
 
 func fingerprintOf(in *Instance, data UserData) fingerprint {
 	selector := in.Image
@@ -93,7 +134,9 @@ func fingerprintOf(in *Instance, data UserData) fingerprint {
 	}
 	// Twelve bits notice an edit, and are too few to confirm a guess at a secret.
 	const userDataHash = 2
-	return fingerprint{hashOf(selector), hashOf(volumes), string(tags.DigestOf(in.Name + " " + string(data)))[:userDataHash]}
+	return fingerprint{
+		selector: hashOf(selector), volumes: hashOf(volumes), userData: string(tags.DigestOf(in.Name + " " + string(data)))[:userDataHash],
+	}
 }
 
 func hashOf[T any](value T) string {
@@ -101,12 +144,18 @@ func hashOf[T any](value T) string {
 	return string(tags.DigestOf(string(text)))
 }
 
-func (f fingerprint) String() string { return f.selector + "." + f.volumes + "." + f.userData }
-
-func parseFingerprint(text string) (fingerprint, bool) {
-	parts := strings.Split(text, ".")
-	if len(parts) < 3 {
-		return fingerprint{}, false
+func (f fingerprint) String() string {
+	text := f.selector + "." + f.volumes + "." + f.userData
+	if f.marks != "" {
+		text += "." + string(f.marks)
 	}
-	return fingerprint{parts[0], parts[1], parts[2]}, true
+	return text
+}
+
+func parseFingerprint(text string) fingerprint {
+	parts := append(strings.Split(text, "."), "")
+	if len(parts) < 4 {
+		return fingerprint{}
+	}
+	return fingerprint{parts[0], parts[1], parts[2], tags.Digest(parts[3])}
 }

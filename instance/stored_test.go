@@ -2,6 +2,7 @@ package instance_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/instance"
+	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -61,5 +63,22 @@ func TestDefaultsArePinned(t *testing.T) {
 			"metadataIPv6": "disabled", "metadataTags": "disabled", "public": "false",
 		})
 		assert.Subset(t, w.only(awstest.KindVolume).Config, map[string]string{"type": "gp3", "size": "8", "encrypted": "true", "deleteOnTermination": "true"})
+	})
+}
+
+func TestMarksArePinned(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.stock()
+		in := machineWith("m", profile("admin"), data(instance.Volume{SizeGiB: 1, Retain: true, KMSKey: "alias/k"}), root(instance.Volume{Unencrypted: true}))
+		in.SecurityGroups, in.IPv6AddressCount, in.PrimaryIPv6 = []scope.Ref{w.usersGroup()}, 2, true
+		in.Market, in.SpotMaxPrice, in.SourceDestCheck = instance.Spot, ".50", new(bool)
+		in.PrivateDNS.HostnameType, in.Placement.Tenancy, in.CapacityReservation.Preference = "ip-name", "default", "none"
+		w.settle(in)
+		marks := tags.DigestOf(
+			"instanceProfile", "sdf retain", "sdf kmsKey", "sdf kmsKey=alias/k", " unencrypted", "securityGroups", "ipv6AddressCount=2",
+			"primaryIPv6", "spotMaxPrice", "spotMaxPrice=0.5", "sourceDestCheck", "privateDNS", "privateDNS.hostnameType",
+			"placement.tenancy", "capacityReservation.preference",
+		)
+		assert.Equal(t, []string{string(marks)}, strings.Split(w.only(awstest.KindInstance).Tags["awsinfra:launch"], ".")[3:])
 	})
 }

@@ -120,8 +120,11 @@ func waitForInstances(p *resource.Planner, have ObservedProfile) (spared bool) {
 
 // givesUp lists the conditions by which a pass may take a profile from an instance.
 func (in ObservedInstance) givesUp(p ObservedProfile) []engine.Condition {
-	if in.Member {
-		return []engine.Condition{ready.ProfileFree(path.Base(p.ARN))}
+	switch free := ready.ProfileFree(path.Base(p.ARN)); {
+	case in.Member:
+		return []engine.Condition{free}
+	case in.Owned:
+		return []engine.Condition{free, ready.Terminated(in.ID)}
 	}
 	return []engine.Condition{ready.Terminated(in.ID)}
 }

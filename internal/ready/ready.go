@@ -74,7 +74,7 @@ type NATAdmitted string
 // Subject returns the name of the NAT addresses.
 func (c NATAdmitted) Subject() string { return string(c) }
 
-// ProfileFree says that no scaling group which is on its way out launches with the instance profile of this name.
+// ProfileFree says that the machines and scaling groups which give up the instance profile of this name have let go of it.
 type ProfileFree string
 
 // Subject returns the instance profile's name.

@@ -1,0 +1,129 @@
+package instance
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/kind"
+)
+
+// setting is a value that a running instance cannot change, as text that is empty when it is unset.
+type setting struct {
+	name, want, have string
+	// compared is false where the spec leaves the value to AWS, or the read does not tell it.
+	compared bool
+}
+
+func always(name, want, have string) setting { return setting{name, want, have, true} }
+
+func ifKnown(name, want, have string) setting {
+	return setting{name, want, have, want != "" && have != ""}
+}
+
+// fixedSettings lists the optional ones.
+func fixedSettings(in *Instance, m *ObservedInstance) []setting {
+	market := func(market Market) string { return strings.TrimPrefix(string(market), string(OnDemand)) }
+	// Left out, these follow the subnet, the VPC or AWS. They differ then only if the launch chose something else.
+	chosen := func(name, want, have, usual string) setting {
+		return setting{name, want, have, have != "" && (want != "" || have != usual && m.marked(name))}
+	}
+	reservation := in.CapacityReservation
+	return []setting{
+		always("keyName", in.KeyName, m.KeyName),
+		ifKnown("privateIP", in.PrivateIP, m.PrivateIP),
+		chosen(markHostnameType, in.PrivateDNS.HostnameType, m.PrivateDNS.HostnameType, "ip-name"),
+		always("market", market(in.Market), market(m.Market)),
+		always("placement.group", in.Placement.Group, m.Placement.Group),
+		ifKnown("placement.partition", number(in.Placement.Partition), number(m.Placement.Partition)),
+		chosen(markTenancy, in.Placement.Tenancy, m.Placement.Tenancy, "default"),
+		ifKnown("placement.hostID", in.Placement.HostID, m.Placement.HostID),
+		{markReservation, reservation.ID, m.CapacityReservation.ID, reservation.ID != "" || m.marked(markReservation)},
+		chosen(markPreference, reservation.Preference, m.CapacityReservation.Preference, "open"),
+	}
+}
+
+func isARN(name string) bool { return strings.HasPrefix(name, "arn:") }
+
+func yes(set bool) string {
+	if set {
+		return "true"
+	}
+	return ""
+}
+
+func number[T int | int32](n T) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.Itoa(int(n))
+}
+
+func (s setting) contrast() string {
+	return fmt.Sprintf("is %s, but the spec has %s", cmp.Or(s.have, "none"), cmp.Or(s.want, "none"))
+}
+
+func (s setting) String() string { return s.name + " " + s.contrast() }
+
+// differences lists the fixed settings in which the machine is not as the spec says.
+func (c *decision) differences() []setting {
+	in, m := c.spec, c.current
+	all := append([]setting{
+		ifKnown("type", in.Type, m.Type),
+		ifKnown("image", in.Image.ID, m.ImageID),
+		ifKnown("subnet", c.Resolve(kind.Subnet, in.Subnet).ID, m.SubnetID),
+	}, fixedSettings(in, m)...)
+	return slices.DeleteFunc(all, func(s setting) bool { return !s.compared || s.have == s.want })
+}
+
+// isDescribed reports whether the instance has finished its launch, before which its description lacks parts.
+func (m *ObservedInstance) isDescribed() bool {
+	return m.State == Running || m.State == Stopping || m.State == Stopped
+}
+
+// compareFixed reports the differences that only another instance could mend.
+func (c *decision) compareFixed() {
+	in, m := c.spec, c.current
+	for _, s := range c.differences() {
+		if s.want == "" && m.isAdopted() {
+			c.Drift(kind.Instance, m.Name, m.ID, "%s; it was adopted that way", s)
+		} else {
+			c.needsReplacement(s.name, "%s", s.contrast())
+		}
+	}
+
+	launched, now := m.fingerprint(), fingerprintOf(in, in.UserData)
+	if launched.selector != "" && in.Image.ID == "" && launched.selector != now.selector {
+		c.needsReplacement("image", "has changed in the spec since the launch from %s", m.ImageID)
+	}
+	// No read shows the price. A launch that left no mark of one may have had any.
+	if in.Market == Spot && m.Market == Spot && m.marked(markPrice) && !m.marked(priceMark(in.SpotMaxPrice)) {
+		c.needsReplacement(markPrice, "has changed in the spec since the launch")
+	}
+	// User data runs once, and often holds a join token that changes while the machine is fine.
+	if launched.userData != "" && in.UserData != "" && launched.userData != now.userData {
+		c.Drift(kind.Instance, m.Name, m.ID, "userData has changed in the spec since the launch; the machine is not replaced")
+	}
+}
+
+// kindSetting takes the failures of a machine that serves on. Whatever waits for a failed instance gives it up.
+const kindSetting = "instance-setting"
+
+// needsReplacement keeps the pass from being ready. The machine is otherwise treated as any that runs.
+func (c *decision) needsReplacement(field, format string, args ...any) {
+	how := "give it a new uid"
+	if c.spec.LaunchedID != "" {
+		how = "drop its launchedID, give it a new uid"
+	}
+	c.Fail(kindSetting, c.spec.Name, &awserrors.Error{
+		Kind: awserrors.Invalid, Resource: kind.Instance + " " + c.spec.Name, Field: c.field(field),
+		Err: fmt.Errorf("%s; %s cannot take that in place, so to replace the machine, %s and set prune",
+			fmt.Sprintf(format, args...), c.current.ID, how),
+	})
+}
+
+// field returns the path in the spec of one of the machine's fields.
+func (c *decision) field(name string) string { return fmt.Sprintf("instances[%d].%s", c.index, name) }
