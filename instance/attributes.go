@@ -85,7 +85,7 @@ func (c *decision) updateRetention() {
 			step.Caution = id + " will be deleted with the machine"
 			c.Add(c.unmarking(mark, step))
 		default: // It may be anyone's, attached where the spec's was.
-			c.marks.dropped = append(c.marks.dropped, mark)
+			c.dropMark(mark)
 		}
 	}
 }

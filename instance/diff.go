@@ -29,7 +29,8 @@ type decision struct {
 	launchAfter []plan.Key
 	// untagged is the machine's instance, if that has lost its tags.
 	untagged *ObservedInstance
-	marks    markEdit
+	// launchTag is set once the machine is found alive.
+	launchTag fingerprintTag
 }
 
 func (c component) Diff(d *engine.Draft, spec Spec, observed Observed) {

@@ -15,6 +15,7 @@ import (
 
 // update plans what changes in place on a live machine, and reports what cannot.
 func (c *decision) update() {
+	c.launchTag = fingerprintTagOf(c.current)
 	c.adopt()
 	c.updateGroups()
 	c.updateSourceDestCheck()
@@ -29,7 +30,6 @@ func (c *decision) update() {
 		c.updatePrivateDNS()
 		c.updateVolumes()
 	}
-	c.updateFingerprint()
 }
 
 func (c *decision) updateTagsAndMetadata() {

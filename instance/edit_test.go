@@ -293,3 +293,13 @@ func TestALaunchWaitsForWhatAppearsLate(t *testing.T) {
 		})
 	}
 }
+
+func TestADroppedSettingIsUndoneOnceThoughAnotherChangeFails(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.settle(machineWith("m", func(in *instance.Instance) { in.TerminationProtection = aws.Bool(true) }))
+		w.Inject(awstest.Fault{Action: "ModifyInstanceMetadataOptions", Count: awstest.Always, Effect: awstest.Effect{Code: "UnauthorizedOperation"}})
+		_, err := passtest.Persist(2*window, w.pass(machineWith("m", func(in *instance.Instance) { in.Metadata.HopLimit = 2 })))
+		require.ErrorIs(t, err, awserrors.Denied)
+		assert.Equal(t, 1, w.count("ModifyInstanceAttribute"))
+	})
+}

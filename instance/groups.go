@@ -85,23 +85,23 @@ func (c *decision) updateGroups() {
 		return
 	}
 	if slices.EqualFunc(want, have, func(group plan.Reference, id string) bool { return group.ID == id }) {
-		if !listed {
-			c.marks.dropped = append(c.marks.dropped, markGroups)
+		if !listed && m.marked(markGroups) {
+			c.dropMark(markGroups)
 		}
 		return
 	}
 
-	var awaits []engine.Condition
-	if listed && (m.isAdopted() || slices.ContainsFunc(want, func(group plan.Reference) bool { return group.Name == "" })) {
-		awaits = c.marking(markGroups, engine.Step{}).Awaits
-	} else if !listed && m.marked(markGroups) { // The mark goes once reads show the default group.
-		c.awaitOutput(c.updateStep(nil, nil), markGroups)
-	}
+	needsMark := listed && (m.isAdopted() || slices.ContainsFunc(want, func(group plan.Reference) bool { return group.Name == "" }))
 	handover.Of(c.Draft).Regroup(handover.Regrouping{
 		Reference: m.reference(), Have: have, Want: want,
 		Step: func(from []string, to []plan.Reference) engine.Step {
 			step := c.updateStep(setInterfaceCalls, setGroups(m.InterfaceID, to), groupsField(from, to))
-			step.Awaits = append(step.Awaits, awaits...)
+			switch {
+			case needsMark:
+				return c.marking(markGroups, step)
+			case !listed && len(to) == len(want): // It is not one that only joins the default group, and keeps the old ones for now.
+				return c.unmarking(markGroups, step)
+			}
 			return step
 		},
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
@@ -80,57 +81,73 @@ func adoptionMarks(in *Instance) tags.Digest {
 	})
 }
 
-// kindIndex is the kind, in a plan, of a change to the fingerprint.
+// kindIndex is the kind, in a plan, of a change to the fingerprint alone.
 const kindIndex = kind.Instance + "-index"
 
-// markEdit is what a pass does to the fingerprint.
-type markEdit struct {
-	added, dropped []string
-	// volumesBefore and volumesAfter, if set, are the hash of the volumes while they change and afterwards.
-	volumesBefore, volumesAfter string
-	// after are the changes that must be made before the marks are dropped.
-	after []plan.Key
+// fingerprintTag lets the steps of a pass edit an instance's fingerprint in turn.
+type fingerprintTag struct {
+	instanceID string
+	// value holds the fingerprint while no step is editing it.
+	value chan fingerprint
 }
 
-// marking makes a step wait until the instance has a mark.
-func (c *decision) marking(mark string, step engine.Step) engine.Step {
-	c.marks.added = append(c.marks.added, mark)
-	step.Awaits = append(step.Awaits, engine.Done(engine.Creating(kindIndex, c.spec.Name)))
+func fingerprintTagOf(m *ObservedInstance) fingerprintTag {
+	tag := fingerprintTag{m.ID, make(chan fingerprint, 1)}
+	tag.value <- m.fingerprint()
+	return tag
+}
+
+// editing returns an action that writes the tag, if edit changes it.
+func (t fingerprintTag) editing(edit func(*fingerprint)) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		have := <-t.value
+		defer func() { t.value <- have }()
+		want := have
+		if edit(&want); want == have {
+			return nil
+		}
+		err := ec2api.Tagger.Set(ctx, run, []string{t.instanceID}, map[string]string{launchKey: want.String()})
+		if err == nil {
+			have = want
+		}
+		return unlessLagging(run, err)
+	}
+}
+
+// inOrder returns the step with two actions, of which one edits the fingerprint.
+func inOrder(step engine.Step, first, second engine.Action) engine.Step {
+	step.Calls = append(slices.Clone(step.Calls), ec2api.Tagger.SetCall)
+	step.Do = func(ctx context.Context, run *engine.Run) error {
+		if err := first(ctx, run); err != nil {
+			return err
+		}
+		return second(ctx, run)
+	}
 	return step
 }
 
-// unmarking drops a mark once a step is done. The step is planned whatever
+// marking makes a step set a mark before its change.
+func (c *decision) marking(mark string, step engine.Step) engine.Step {
+	return inOrder(step, c.launchTag.editing(func(f *fingerprint) { f.marks = f.marks.Union(tags.DigestOf(mark)) }), step.Do)
+}
+
+// unmarking makes a step drop a mark after its change. Such a step is planned whatever
 // reads show of its setting, since they may lag the change that the mark is for.
 func (c *decision) unmarking(mark string, step engine.Step) engine.Step {
-	c.marks.dropped, c.marks.after = append(c.marks.dropped, mark), append(c.marks.after, step.Key())
-	return step
+	if !c.current.marked(mark) {
+		return step
+	}
+	return inOrder(step, step.Do, c.launchTag.editing(func(f *fingerprint) { f.marks = f.marks.Without(mark) }))
 }
 
-// updateFingerprint must be called once the machine's other updates are planned.
-func (c *decision) updateFingerprint() {
-	m, edit := c.current, c.marks
-	write := func(key plan.Key, to fingerprint, after ...plan.Key) {
-		step := ec2api.Tagger.Step(m.reference(), tags.Edit{Set: map[string]string{launchKey: to.String()}}, m.ID)
-		step.Action, step.Kind, step.Name, step.Awaits = key.Action, key.Kind, key.Name, engine.AllDone(after...)
-		set := step.Do
-		step.Do = func(ctx context.Context, run *engine.Run) error { return unlessLagging(run, set(ctx, run)) }
-		c.Add(step)
-	}
-	entered := engine.Creating(kindIndex, c.spec.Name)
-	during := m.fingerprint().with(edit.volumesBefore)
-	if during.marks = during.marks.Union(tags.DigestOf(edit.added...)); during != m.fingerprint() {
-		write(entered, during, c.key(plan.Create))
-	}
-	final := during.with(edit.volumesAfter)
-	if final.marks = final.marks.Without(edit.dropped...); final != during {
-		write(engine.Updating(kindIndex, c.spec.Name), final, append(edit.after, entered)...)
-	}
+// dropMark plans that for a setting which needs no change.
+func (c *decision) dropMark(mark string) {
+	c.editFingerprint(func(f *fingerprint) { f.marks = f.marks.Without(mark) })
 }
 
-// with returns the fingerprint with another hash of the volumes, if one is given.
-func (f fingerprint) with(volumes string) fingerprint {
-	if volumes != "" {
-		f.volumes = volumes
-	}
-	return f
+func (c *decision) editFingerprint(edit func(*fingerprint), after ...plan.Key) {
+	c.Add(engine.Step{
+		Change: plan.Change{Action: plan.Update, Kind: kindIndex, Name: c.spec.Name, ID: c.current.ID},
+		Calls:  []awsapi.Call{ec2api.Tagger.SetCall}, Awaits: engine.AllDone(after...), Do: c.launchTag.editing(edit),
+	})
 }

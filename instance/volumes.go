@@ -105,6 +105,7 @@ func (c *decision) updateVolumes() {
 		return
 	}
 	unlisted, seen, settled := m.allVolumeIDs(), true, true
+	var changes []plan.Key
 	refuse := func(field, format string, args ...any) {
 		c.needsReplacement(field, format, args...)
 		settled = false
@@ -126,7 +127,7 @@ func (c *decision) updateVolumes() {
 			if fixed := m.fixedDifference(v, want, have); fixed.name != "" {
 				refuse(v.field+"."+fixed.name, "%s", fixed.contrast())
 			} else {
-				c.modifyVolume(v, id, want, have)
+				changes = append(changes, c.modifyVolume(v, id, want, have)...)
 			}
 		}
 	}
@@ -138,7 +139,8 @@ func (c *decision) updateVolumes() {
 	if !seen {
 		c.Hold(engine.Hold{Key: engine.Updating(kindSetting, in.Name), ID: m.ID, Message: "reads do not show its volumes", Patience: 2 * c.Window})
 	} else if settled && !m.isAdopted() {
-		c.marks.volumesAfter = fingerprintOf(in, "").volumes
+		hash := fingerprintOf(in, "").volumes
+		c.editFingerprint(func(f *fingerprint) { f.volumes = hash }, changes...)
 	}
 }
 
@@ -172,20 +174,21 @@ func (m *ObservedInstance) fixedDifference(v listedVolume, want Volume, have Obs
 	return setting{}
 }
 
-func (c *decision) modifyVolume(v listedVolume, id string, want Volume, have ObservedVolume) {
+// modifyVolume returns the key of the change, if one is needed.
+func (c *decision) modifyVolume(v listedVolume, id string, want Volume, have ObservedVolume) []plan.Key {
 	fields := resource.Differ(nil, "sizeGiB", number(have.SizeGiB), number(want.SizeGiB))
 	fields = resource.Differ(fields, "type", have.Type, want.Type)
 	fields = resource.Differ(fields, "iops", number(have.IOPS), number(cmp.Or(want.IOPS, have.IOPS)))
 	fields = resource.Differ(fields, "throughput", number(have.Throughput), number(cmp.Or(want.Throughput, have.Throughput)))
 	if len(fields) == 0 {
-		return
+		return nil
 	}
 	in := &ec2.ModifyVolumeInput{
 		VolumeId: &id, Size: &want.SizeGiB, VolumeType: types.VolumeType(want.Type), Iops: awsapi.Optional(want.IOPS), Throughput: awsapi.Optional(want.Throughput),
 	}
 	step := engine.Step{
 		Change: resource.Update(plan.Reference{Kind: kind.Volume, Name: c.spec.Name + " " + v.field, ID: id}, fields...),
-		Calls:  modifyVolumeCalls, Awaits: engine.AllDone(engine.Creating(kindIndex, c.spec.Name)),
+		Calls:  modifyVolumeCalls,
 		Do: func(ctx context.Context, run *engine.Run) error {
 			_, err := ec2api.Client(run).ModifyVolume(ctx, in)
 			if awsapi.HasCode(err, "IncorrectModificationState") {
@@ -197,8 +200,9 @@ func (c *decision) modifyVolume(v listedVolume, id string, want Volume, have Obs
 	if want.SizeGiB > have.SizeGiB {
 		step.Caution = "cannot shrink again; growing its file system is the machine's job"
 	}
-	c.Add(step)
 	if !c.current.isAdopted() { // Should the edit be taken back halfway, the volumes are still compared.
-		c.marks.volumesBefore, c.marks.after = changingVolumes, append(c.marks.after, step.Key())
+		step = inOrder(step, c.launchTag.editing(func(f *fingerprint) { f.volumes = changingVolumes }), step.Do)
 	}
+	c.Add(step)
+	return []plan.Key{step.Key()}
 }
