@@ -37,6 +37,8 @@ func (row allowedMark) covers(m mark, flag markFlag) bool {
 var (
 	onDelete = []plan.Action{plan.Delete}
 	onUpdate = []plan.Action{plan.Update}
+
+	endpointKinds = []string{kind.Endpoint, "vpc-endpoint-association"}
 )
 
 // allowedMarks has the rows that excuse an outage first, since the first row that covers a mark counts.
@@ -67,7 +69,7 @@ var allowedMarks = []allowedMark{
 	}, {
 		// A table has one route to a service, and a VPC one endpoint with its private name.
 		reason: "an endpoint passes its service to a successor", phrase: "endpoint is renamed",
-		flag: interrupts, kinds: []string{kind.Endpoint},
+		flag: interrupts, kinds: endpointKinds,
 		only: func(m mark) bool {
 			return settingChanges("endpointName")(m) && !changes(m.edit, func(b *build) string { return b.Endpoint })
 		},
@@ -102,7 +104,7 @@ var allowedMarks = []allowedMark{
 		flag: interrupts, kinds: []string{kind.Route, kind.RouteAssociation},
 	}, {
 		reason: "an endpoint goes or shrinks", phrase: "endpoint is deleted",
-		flag: interrupts, kinds: []string{kind.Endpoint}, actions: []plan.Action{plan.Update, plan.Delete},
+		flag: interrupts, kinds: endpointKinds, actions: []plan.Action{plan.Update, plan.Delete},
 	}, {
 		reason: "a network ACL changes", phrase: "network ACL",
 		flag: interrupts, kinds: []string{kind.ACLEntry, kind.ACLAssociation},
