@@ -31,8 +31,11 @@ func flagsOf(c plan.Change) (flags []markFlag) {
 	return flags
 }
 
-// laterSuffix ends the name of a change that must wait, where another of its key need not.
-const laterSuffix = " (later)"
+// withoutRemark drops an ending such as " (later)", which a change's name has only for as long as it must wait.
+func withoutRemark(name string) string {
+	name, _, _ = strings.Cut(name, " (")
+	return name
+}
 
 // mark is a marked change of an edit's first plan.
 type mark struct {
@@ -43,7 +46,7 @@ type mark struct {
 // noteMarks checks the marks of an edit's first plan against the table, and notes the probes that they excuse.
 func (r *run) noteMarks(e *edit) {
 	for _, change := range e.plan.Changes {
-		change.Name = strings.TrimSuffix(change.Name, laterSuffix)
+		change.Name = withoutRemark(change.Name)
 		m := mark{change, e}
 		for _, flag := range flagsOf(change) {
 			r.marks = append(r.marks, change)
@@ -70,7 +73,7 @@ func (m mark) subject(flag markFlag) string {
 // checkChanges fails if a pass has made a marked change that no first plan marked.
 func (r *run) checkChanges(e *edit, changes []plan.Change) {
 	for _, change := range changes {
-		change.Name = strings.TrimSuffix(change.Name, laterSuffix)
+		change.Name = withoutRemark(change.Name)
 		m := mark{change, e}
 		if _, existed := m.resource(); !existed && generated.MatchString(change.ID) && !strings.Contains(change.ID, ":listener") {
 			continue // The edit made it, so no plan could show it: a duplicate after a fault, or a successor that is given up.
