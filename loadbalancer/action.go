@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -20,7 +21,7 @@ import (
 // A network balancer can only forward.
 type Action struct {
 	// Forward divides the traffic among up to five of the balancer's named target groups. A group that had
-	// none gets its share only once it has a healthy target, unless nothing else has one either.
+	// none gets its share only once it serves.
 	Forward []Forward `json:"forward,omitempty"`
 	// StickinessSeconds keeps a client of an application balancer with one of several groups, for up to a week.
 	StickinessSeconds int32 `json:"stickinessSeconds,omitempty"`
@@ -117,6 +118,9 @@ func (a Action) forwards() []ObservedForward {
 	return each(a.Forward, func(f Forward) ObservedForward { return ObservedForward{f.TargetGroup, f.weight()} })
 }
 
+// served returns the groups that get some of the traffic.
+func (a Action) served() []string { return arnsOf(weighted(a.forwards())) }
+
 // withGroups returns the action with each of its target groups spelt another way.
 func (a Action) withGroups(respell func(string) string) Action {
 	a.Forward = each(a.Forward, func(f Forward) Forward { return Forward{respell(f.TargetGroup), f.Weight} })
@@ -138,7 +142,7 @@ func observeAction(actions []types.Action, from origin) (a Action) {
 		case len(config.TargetGroups) > 0:
 			a.Forward = each(config.TargetGroups, func(to types.TargetGroupTuple) Forward { return Forward{aws.ToString(to.TargetGroupArn), to.Weight} })
 			if stickiness := awsapi.OrZero(config.TargetGroupStickinessConfig); aws.ToBool(stickiness.Enabled) {
-				a.StickinessSeconds = aws.ToInt32(stickiness.DurationSeconds)
+				a.StickinessSeconds = max(aws.ToInt32(stickiness.DurationSeconds), 1) // A network balancer's has no duration.
 			}
 		case action.TargetGroupArn != nil:
 			a.Forward = []Forward{{TargetGroup: *action.TargetGroupArn}}
@@ -175,7 +179,10 @@ func (a Action) request(from origin) types.Action {
 		return types.TargetGroupTuple{TargetGroupArn: &f.TargetGroup, Weight: aws.Int32(f.weight())}
 	})}
 	if a.StickinessSeconds > 0 {
-		config.TargetGroupStickinessConfig = &types.TargetGroupStickinessConfig{Enabled: aws.Bool(true), DurationSeconds: &a.StickinessSeconds}
+		config.TargetGroupStickinessConfig = &types.TargetGroupStickinessConfig{Enabled: aws.Bool(true)}
+		if from.protocol.web() {
+			config.TargetGroupStickinessConfig.DurationSeconds = &a.StickinessSeconds
+		}
 	}
 	return types.Action{Type: types.ActionTypeEnumForward, ForwardConfig: config}
 }
@@ -183,6 +190,10 @@ func (a Action) request(from origin) types.Action {
 // isFinal tells the one action that answers a request from those that come before it.
 func isFinal(action types.Action) bool {
 	return action.Type == types.ActionTypeEnumForward || action.Type == types.ActionTypeEnumRedirect || action.Type == types.ActionTypeEnumFixedResponse
+}
+
+func hasLogin(actions []types.Action) bool {
+	return slices.ContainsFunc(actions, func(action types.Action) bool { return action.Type != "" && !isFinal(action) })
 }
 
 // withFinal returns a list of actions, as AWS showed it, with another answer. AWS takes only the whole list, which may hold someone's login.

@@ -1,8 +1,11 @@
 package loadbalancer
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
@@ -138,6 +141,40 @@ func replaceClassicListener(name string, old ObservedListener, l Listener) engin
 		}
 		return unlessStale(run, err, "DuplicateListener")
 	})
+}
+
+// withClassicPolicies notes a listener's policies in a tag, runs an action that may lose them, and sets them again.
+// It leaves out any that AWS refuses for the listener's new protocol, as it does a TLS policy for TCP.
+func withClassicPolicies(name string, port int32, policies []string, do engine.Action) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		key := policiesKey(port)
+		if err := addClassicTags(ctx, run, []string{name}, map[string]string{key: strings.Join(policies, " ")}); err != nil {
+			return err
+		}
+		failure := do(ctx, run) // The old listener may have been put back, and needs them too.
+		var kept []string
+		for _, policy := range policies {
+			in := &elb.SetLoadBalancerPoliciesOfListenerInput{LoadBalancerName: &name, LoadBalancerPort: port, PolicyNames: append(slices.Clip(kept), policy)}
+			switch _, err := elbapi.ClassicClient(run).SetLoadBalancerPoliciesOfListener(ctx, in); {
+			case err == nil:
+				kept = in.PolicyNames
+			case !awsapi.HasCode(err, "InvalidConfigurationRequest", "PolicyNotFound"):
+				return cmp.Or(failure, unlessStale(run, err))
+			}
+		}
+		if failure != nil {
+			return failure
+		}
+		return removeClassicTags(ctx, run, []string{name}, []string{key})
+	}
+}
+
+func setClassicTargetPolicies(name string, port int32, policies []string) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		in := &elb.SetLoadBalancerPoliciesForBackendServerInput{LoadBalancerName: &name, InstancePort: &port, PolicyNames: policies}
+		_, err := elbapi.ClassicClient(run).SetLoadBalancerPoliciesForBackendServer(ctx, in)
+		return unlessStale(run, err)
+	}
 }
 
 func setClassicCertificate(name string, l Listener) engine.Action {

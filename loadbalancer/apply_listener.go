@@ -43,6 +43,15 @@ func createListener(balancer plan.Reference, action func(*engine.Run) types.Acti
 	}
 }
 
+// openListener gives its action to a listener that the pass has created.
+func openListener(listener plan.Reference, action func(*engine.Run) types.Action) engine.Action {
+	return func(ctx context.Context, run *engine.Run) error {
+		in := &elbv2.ModifyListenerInput{ListenerArn: aws.String(run.ID(listener)), DefaultActions: []types.Action{action(run)}}
+		_, err := elbapi.V2Client(run).ModifyListener(ctx, in)
+		return unlessStale(run, err, "TargetGroupAssociationLimit")
+	}
+}
+
 func deleteListener(id string) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
 		_, err := elbapi.V2Client(run).DeleteListener(ctx, &elbv2.DeleteListenerInput{ListenerArn: &id})

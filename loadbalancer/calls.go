@@ -61,6 +61,7 @@ var (
 	removeCertificateCalls  = elbapi.V2.Calls(awsapi.ListenerSettings, "RemoveListenerCertificates")
 
 	setClassicCheckCalls       = elbapi.Classic.Calls(awsapi.Owned, "ConfigureHealthCheck")
+	setClassicPoliciesCalls    = elbapi.Classic.Calls(awsapi.Owned, "SetLoadBalancerPoliciesOfListener", "SetLoadBalancerPoliciesForBackendServer")
 	setClassicCertificateCalls = elbapi.Classic.Calls(awsapi.Owned, "SetLoadBalancerListenerSSLCertificate")
 )
 
@@ -105,12 +106,13 @@ func (component) Calls(spec Spec) []awsapi.Call {
 			// ELB makes these reads, and those of EC2 below, in the caller's name.
 			ec2api.Reads("DescribeAccountAttributes", "DescribeInternetGateways", "DescribeVpcs"),
 			awsapi.When(lb.Type == Classic, classicHealthCalls, ec2api.Reads("DescribeVpcClassicLink"),
-				setClassicCheckCalls, awsapi.When(encrypted, setClassicCertificateCalls)),
+				setClassicCheckCalls, setClassicPoliciesCalls, awsapi.When(encrypted, setClassicCertificateCalls)),
 			awsapi.When(lb.Type != Classic,
 				ec2api.Reads("DescribeAddresses", "GetSecurityGroupsForVpc"), reads("DescribeTargetHealth"),
 				setFamilyCalls, createGroupCalls, setGroupCheckCalls, setGroupAttributesCalls, modifyListenerCalls,
 				awsapi.When(encrypted, addCertificateCalls, removeCertificateCalls)),
-			awsapi.When(lb.ruleCount() > 0, readRulesCalls, rules.CreateCalls, modifyRuleCalls, moveRulesCalls, rules.DeleteCalls),
+			awsapi.When(lb.Type == Application, readRulesCalls, rules.CreateCalls, rules.DeleteCalls), // Any may need a probe.
+			awsapi.When(lb.ruleCount() > 0, modifyRuleCalls, moveRulesCalls),
 		)
 	}
 	return calls

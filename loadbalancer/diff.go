@@ -89,6 +89,7 @@ func (c component) Diff(d *engine.Draft, spec Spec, observed Observed) {
 // diffTraffic once the machines and scaling groups have stated their facts. It decides about
 // targets, and about the listeners and rules that send them traffic.
 func (component) DiffBalancers(d *engine.Draft, spec Spec, observed Observed) (diffTraffic func()) {
+	refuseWrongPins(d, spec, observed.LoadBalancers)
 	families := familiesOf(observed)
 	var listed []*balancer
 	for i, lb := range spec.LoadBalancers {

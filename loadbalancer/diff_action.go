@@ -12,74 +12,119 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
-// shift is what it takes to give a listener or a rule the action that is wanted.
-//
-// AWS checks a group's targets only once an action has the group. So one that is to get
-// traffic and has no healthy target is first added with weight 0, and the rest waits for its health.
-type shift struct {
+// resolvedAction is a wanted action, with the groups that it needs.
+type resolvedAction struct {
 	// final is canonical, and has logical names in place of the ARNs that are not known yet.
 	final Action
-	// interim, if not nil, comes first.
-	interim *Action
-	// takeover has the groups that have the traffic, and those that must prove themselves before they get some.
-	takeover handover.Takeover
-	needs    []plan.Reference
-	cautions []string
-	// frees are the ARNs of the groups that final lets go, and quiets those that it takes all traffic from.
-	frees, quiets []string
+	needs []plan.Reference
 }
 
-func (b *balancer) shiftOf(have, want Action, from origin) (s shift, differs bool) {
-	s.final = want.canonical(from).withGroups(func(name string) string {
-		s.needs = append(s.needs, b.namedRef(name))
+func (b *balancer) resolve(want Action, from origin) (to resolvedAction) {
+	to.final = want.canonical(from).withGroups(func(name string) string {
+		to.needs = append(to.needs, b.namedRef(name))
 		return label(b.namedRef(name))
 	})
-	if s.final.text() == have.text() {
-		return s, false
+	return to
+}
+
+func forwardingTo(group plan.Reference) resolvedAction {
+	return resolvedAction{Action{Forward: []Forward{{TargetGroup: label(group)}}}, []plan.Reference{group}}
+}
+
+// defaultOf returns what a listener is to do with the requests that no rule matches.
+func (b *balancer) defaultOf(l Listener) resolvedAction {
+	if l.Action != nil {
+		return b.resolve(*l.Action, l.origin())
 	}
-	before, after := arnsOf(weighted(have.forwards())), arnsOf(weighted(s.final.forwards()))
-	s.frees, s.quiets = without(arnsOf(have.forwards()), arnsOf(s.final.forwards())), without(before, after)
-	if !slices.ContainsFunc(before, b.mayServe) && !b.lookForTargets(s.quiets) {
-		return s, true
+	return forwardingTo(b.ownForward(l).group)
+}
+
+// shown returns the action as a field of a plan.
+func (to resolvedAction) shown(from string) plan.Field {
+	return plan.Field{Name: "action", From: from, To: to.final.text(), Unknown: slices.ContainsFunc(to.needs, unresolved)}
+}
+
+func (to resolvedAction) need(group string) (plan.Reference, bool) {
+	if i := slices.IndexFunc(to.needs, func(ref plan.Reference) bool { return label(ref) == group }); i >= 0 {
+		return to.needs[i], true
 	}
-	if len(after) == 0 {
+	return plan.Reference{}, false
+}
+
+// resolved returns an action with ARNs in place of the names of the groups that the pass has created.
+func (to resolvedAction) resolved(run *engine.Run, a Action) Action {
+	return a.withGroups(func(group string) string {
+		if ref, ok := to.need(group); ok {
+			return run.ID(ref)
+		}
+		return group
+	})
+}
+
+// awaits is what must be done before the groups get traffic: their attributes, and their machines' registration if clients are there already.
+func (to resolvedAction) awaits(live bool) (keys []plan.Key) {
+	for _, ref := range to.needs {
+		keys = append(keys, engine.Updating(kind.TargetGroup, ref.Name))
+		if live {
+			keys = append(keys, engine.Creating(kind.Target, ref.Name))
+		}
+	}
+	return keys
+}
+
+// shift is what it takes to give a listener or a rule the action that is wanted.
+type shift struct {
+	// takeover has the groups that have the traffic, and those that must prove themselves before they get some.
+	takeover handover.Takeover
+	// weightless are the groups that the old action first gets with weight 0, and probed those that get a probe.
+	weightless, probed []string
+	cautions           []string
+}
+
+func (e *router) shiftOf(r *route) (s shift) {
+	have := r.have.Action
+	before, after := have.served(), r.final.served()
+	if e.isClosed() || !r.isLive() || len(before) > 0 && !slices.ContainsFunc(before, e.mayServe) && !e.lookForTargets(without(before, after)) {
+		return s
+	}
+	if len(after) == 0 && len(before) > 0 {
 		s.cautions = []string{"takes the traffic from " + strings.Join(before, ", ")}
 	}
-	gaining := without(after, before)
-	s.takeover.Old = before
-	for _, group := range gaining {
-		if p := handover.Of(b.d).Pool(group); p != nil {
-			s.takeover.New = append(s.takeover.New, p)
-		}
-	}
-	absent := without(slices.DeleteFunc(gaining, b.hasHealthyTarget), arnsOf(have.forwards()))
-	switch {
-	case len(absent) > 0 && (b.Type != Application || len(have.Forward)+len(absent) > maxForwards):
-		s.cautions = []string{"moves traffic to " + strings.Join(absent, ", ") + " before its health is known; add it with weight 0 first"}
+	s.takeover.Old, s.takeover.New = before, e.poolsOf(without(after, before))
+	absent := without(after, arnsOf(have.forwards()))
+	cold := slices.DeleteFunc(slices.Clone(absent), e.hasHealthyTarget)
+	fading := slices.DeleteFunc(absent, func(group string) bool { return !e.isFading(group) })
+	unchecked := slices.Concat(cold, fading)
+	switch obstacle := e.obstacleToWeights(e.wanted.Protocol, arnsOf(have.forwards()), unchecked); {
+	case len(unchecked) == 0:
+	case e.Type == Application && (len(before) == 0 || obstacle != ""):
+		s.probed = unchecked
+	case obstacle != "":
+		s.cautions = []string{"moves traffic to " + strings.Join(unchecked, ", ") + " before its health is known, as " + obstacle}
 		s.takeover.Unchecked = true
-	case len(absent) > 0 && b.lookForLostForwards(absent):
-	case len(absent) > 0:
-		s.interim = &Action{Forward: slices.Clone(have.Forward), StickinessSeconds: have.StickinessSeconds}
-		for _, group := range absent {
-			s.interim.Forward = append(s.interim.Forward, Forward{group, aws.Int32(0)})
-		}
-		if b.anySticky(arnsOf(s.interim.forwards())) {
-			s.interim.StickinessSeconds = max(s.interim.StickinessSeconds, 1)
-		}
+	case e.lookForLostForwards(cold):
+	case e.Type == Application:
+		s.weightless, s.probed = cold, fading
+	default:
+		s.weightless = unchecked
 	}
-	return s, true
+	return s
+}
+
+// poolsOf returns what the hand-over knows of some groups.
+func (b *balancer) poolsOf(groups []string) []*handover.Pool {
+	return slices.DeleteFunc(each(groups, handover.Of(b.d).Pool), func(p *handover.Pool) bool { return p == nil })
 }
 
 // lookForLostForwards holds those of some cold groups that have served before. The traffic may have moved
 // to them already, and a step that is planned from reads that lag would send it back.
 func (b *balancer) lookForLostForwards(groups []string) (found bool) {
 	for _, f := range b.named {
-		record, _ := b.d.Recorded(kind.TargetGroup, f.name)
+		record := b.groupRecord(f.name)
 		if slices.Contains(groups, f.group.ID) && b.wasAttached(record) {
 			b.d.LookFor(record, plan.Update, "reads no longer show its healthy targets")
 			found = true
@@ -92,7 +137,7 @@ func (b *balancer) lookForLostForwards(groups []string) (found bool) {
 func (b *balancer) lookForTargets(arns []string) (found bool) {
 	hasMachines := slices.ContainsFunc(b.d.Status.Resources, func(record scope.Resource) bool { return record.Kind == kind.Instance })
 	for _, g := range each(arns, b.groupByARN) {
-		if record, _ := b.d.Recorded(kind.TargetGroup, g.Name); hasMachines && len(g.Targets) == 0 && record.ID == g.ARN && b.d.Expected(record) {
+		if record := b.groupRecord(g.Name); hasMachines && len(g.Targets) == 0 && record.ID == g.ARN && b.d.Expected(record) {
 			b.d.LookFor(record, plan.Update, "reads show none of its targets")
 			found = true
 		}
@@ -119,112 +164,121 @@ func (b *balancer) hasHealthyTarget(arn string) bool {
 
 // anySticky reports whether a group has or is to get target stickiness. Beside others, AWS then demands group stickiness.
 func (b *balancer) anySticky(groups []string) bool {
-	return slices.ContainsFunc(groups, func(arn string) bool { return awsapi.OrZero(b.groupByARN(arn)).Attributes[keyStickiness] == "true" }) ||
-		slices.ContainsFunc(b.named, func(f forward) bool {
-			return slices.Contains(groups, label(f.group)) && f.TargetGroupAttributes[keyStickiness] == "true"
-		})
-}
-
-// resolved returns an action with ARNs in place of the names of the groups that the pass has created.
-func (s shift) resolved(run *engine.Run, a Action) Action {
-	return a.withGroups(func(group string) string {
-		if i := slices.IndexFunc(s.needs, func(ref plan.Reference) bool { return label(ref) == group }); i >= 0 {
-			return run.ID(s.needs[i])
-		}
-		return group
+	return slices.ContainsFunc(groups, func(group string) bool {
+		f, _ := b.wantedGroup(group)
+		return awsapi.OrZero(b.groupByARN(group)).Attributes[keyStickiness] == "true" || b.groupAttributes(f.Listener)[keyStickiness].value == "true"
 	})
-}
-
-// awaits is what must be done before the groups get traffic: their attributes, and their machines' registration if clients are there already.
-func (s shift) awaits(live bool) (keys []plan.Key) {
-	for _, ref := range s.needs {
-		keys = append(keys, engine.Updating(kind.TargetGroup, ref.Name))
-		if live {
-			keys = append(keys, engine.Creating(kind.Target, ref.Name))
-		}
-	}
-	return keys
 }
 
 // subject is a listener or a rule whose action changes.
 type subject struct {
 	plan.Reference
-	have  Action
 	calls []awsapi.Call
-	after []plan.Key
+	// prepared must hold before any step, and awaits before the traffic moves.
+	prepared, awaits []engine.Condition
 	// set gives it an action whose groups are ARNs.
 	set func(context.Context, *engine.Run, Action) error
 }
 
-// addShift adds the steps of a shift.
-func (b *balancer) addShift(s shift, of subject) {
-	step := func(name string, from, to Action, after ...plan.Key) engine.Step {
+// addShift adds the steps that give a route its action.
+func (e *router) addShift(r *route, of subject) {
+	prepared := append(engine.AllDone(append(r.awaits(false), engine.Creating(kindIndex, e.Name))...), of.prepared...)
+	step := func(name string, from, to Action) engine.Step {
 		return engine.Step{
-			Change: change(engine.Updating(of.Kind, name), of.ID, []plan.Field{{Name: "action", From: from.text(), To: to.text(), Unknown: slices.ContainsFunc(s.needs, unresolved)}}),
-			Calls:  of.calls, Needs: s.needs, Awaits: engine.AllDone(append(after, engine.Creating(kindIndex, b.Name))...),
-			Do: func(ctx context.Context, run *engine.Run) error { return of.set(ctx, run, s.resolved(run, to)) },
+			Change: change(engine.Updating(of.Kind, name), of.ID, []plan.Field{resolvedAction{to, r.needs}.shown(from.text())}),
+			Calls:  of.calls, Needs: r.needs, Awaits: slices.Clone(prepared),
+			Do: func(ctx context.Context, run *engine.Run) error { return of.set(ctx, run, r.resolved(run, to)) },
 		}
 	}
-	name, from, after := of.Name, of.have, slices.Concat(of.after, s.awaits(false))
-	if s.interim != nil {
-		first := step(name, from, *s.interim, s.awaits(false)...)
+	s, name, from := e.shiftOf(r), of.Name, r.have.Action
+	if len(s.weightless) > 0 {
+		interim := e.withWeightless(from, s.weightless)
+		first := step(name, from, interim)
 		attach := first.Do
+		first.Enables = allReferred(s.weightless)
 		first.Do = func(ctx context.Context, run *engine.Run) error {
-			if run.WroteRecently(of.ID) && !slices.ContainsFunc(s.needs, unresolved) { // On a read that lags, it would send the traffic back.
+			if run.WroteRecently(of.ID) && !slices.ContainsFunc(r.needs, unresolved) { // On a read that lags, it would send the traffic back.
 				return engine.Wait("reads may not show its last change yet")
 			}
 			return attach(ctx, run)
 		}
-		b.d.Add(first)
-		from = *s.interim
+		e.d.Add(first)
+		from = interim
 	}
 	s.takeover.By = of.Reference
-	proof := handover.Of(b.d).Prove(s.takeover)
-	if proof.Held || s.interim != nil {
-		name, after = later(name), append(after, engine.Updating(of.Kind, name))
+	proof := handover.Of(e.d).Prove(s.takeover)
+	if proof.Held || len(s.weightless) > 0 {
+		name = later(name)
 	}
-	last := step(name, from, s.final, after...)
-	last.Awaits = append(last.Awaits, proof.Awaits...)
+	last := step(name, from, r.final)
+	last.Awaits = slices.Concat(last.Awaits, of.awaits, engine.AllDone(engine.Updating(of.Kind, of.Name)))
+	if !e.isClosed() && r.isLive() {
+		last.Awaits = append(last.Awaits, proof.Awaits...)
+	}
+	for _, group := range s.probed {
+		if ref, _ := r.need(group); proof.Held || e.isFading(group) {
+			last.Awaits = append(last.Awaits, e.probe(ref))
+		}
+	}
+	e.letGo(&last, without(arnsOf(r.have.forwards()), arnsOf(r.final.forwards())))
+	e.takesTraffic(last.Key(), without(r.have.served(), r.final.served())...)
 	mark(&last, s.cautions)
-	b.d.Add(last)
-	b.takesTraffic(last.Key(), slices.Concat(s.frees, s.quiets)...)
+	e.d.Add(last)
+}
+
+// withWeightless returns a forward with further groups, which get no traffic.
+func (b *balancer) withWeightless(a Action, groups []string) Action {
+	a.Forward = append(slices.Clone(a.Forward), each(groups, func(group string) Forward { return Forward{group, aws.Int32(0)} })...)
+	if b.anySticky(arnsOf(a.forwards())) {
+		a.StickinessSeconds = max(a.StickinessSeconds, 1)
+	}
+	return a
+}
+
+// letGo is for a step after which an action no longer refers to some groups.
+func (b *balancer) letGo(step *engine.Step, arns []string) {
+	step.Awaits = append(step.Awaits, allReferred(arns)...)
+	b.takesTraffic(step.Key(), arns...)
 }
 
 // decideAction is for a listener that has no target group of its own.
-func (b *balancer) decideAction(l Listener) {
-	f := forward{Listener: l, name: listenerName(b.Name, l.Port)}
-	f.have, f.exists = b.listener(l.Port)
-	b.partTagger().AdoptPart(b.d, plan.Reference{Kind: kind.Listener, Name: f.name, ID: f.have.ARN})
-	have := f.have.Action.canonical(l.origin())
-	s, differs := b.shiftOf(have, *l.Action, l.origin())
+func (e *router) decideAction() {
+	r, from := e.fallback, e.wanted.origin()
+	f := forward{Listener: e.wanted, name: r.name, have: e.found, exists: e.found.ARN != ""}
+	e.partTagger().AdoptPart(e.d, e.listener)
 	if !f.exists {
-		b.createListener(f, plan.Field{Name: "action", To: s.final.text(), Unknown: slices.ContainsFunc(s.needs, unresolved)}, s.needs,
-			func(run *engine.Run) types.Action { return s.resolved(run, s.final).request(l.origin()) })
+		e.createListener(f, r.shown(""))
 		return
 	}
-	b.refuseWithoutItsGroups(f.name, s)
+	e.refuseWithoutItsGroups(f.name, r.have.Action, r.resolvedAction)
 	edit := f.settings()
 	if edit.protocol != "" { // AWS judges the action by the new protocol, and the protocol by the action.
-		edit.action = func(run *engine.Run) types.Action { return s.resolved(run, s.final).request(l.origin()) }
-		edit.needs, edit.frees = s.needs, s.frees
-		edit.fields, differs = resource.Differ(edit.fields, "action", have.text(), s.final.text()), false
+		edit.action = func(run *engine.Run) types.Action { return r.resolved(run, r.final).request(from) }
+		edit.needs, edit.frees = r.needs, without(arnsOf(r.have.forwards()), arnsOf(r.final.forwards()))
+		if r.changesAction() {
+			edit.fields = append(edit.fields, r.shown(r.have.text()))
+		}
+		e.updateListener(f, edit, f.name, e.rulesGained()...)
+		return
 	}
-	b.updateListener(f, edit, f.name)
-	if differs {
-		b.addShift(s, subject{
-			Reference: plan.Reference{Kind: kind.Listener, Name: f.name, ID: f.have.ARN}, have: have, calls: modifyListenerCalls,
-			after: append(b.beforeForwarding(f), ruleCreates(f.name, l)...), // They may take over requests that the old action served.
+	e.updateListener(f, edit, f.name)
+	if r.changesAction() {
+		e.addShift(r, subject{
+			Reference: e.listener, calls: modifyListenerCalls, prepared: engine.AllDone(e.beforeForwarding(f)...), awaits: e.rulesGained(),
 			set: func(ctx context.Context, run *engine.Run, to Action) error {
-				return listenerEdit{have: f.have, action: func(*engine.Run) types.Action { return to.request(l.origin()) }}.modify(ctx, run)
+				return listenerEdit{have: f.have, action: func(*engine.Run) types.Action { return to.request(from) }}.modify(ctx, run)
 			},
 		})
 	}
 }
 
+// rulesGained holds once only those requests reach the listener's action that the spec leaves to it.
+func (e *router) rulesGained() []engine.Condition { return e.gainedAhead(e.fallback, Rule{}) }
+
 // refuseWithoutItsGroups refuses to adopt a load balancer whose traffic would then go to a new, empty group.
-func (b *balancer) refuseWithoutItsGroups(name string, s shift) {
-	foreign := slices.DeleteFunc(slices.Clone(s.frees), func(arn string) bool { return b.groupByARN(arn) != nil })
-	if i := slices.IndexFunc(s.needs, unresolved); i >= 0 && len(foreign) > 0 && b.d.Adopts(b.have.ID) {
-		b.d.RefuseAdoption(b.have.ID, "forwards %s to %s; adopt that too, as the target-group %q", name, foreign[0], s.needs[i].Name)
+func (b *balancer) refuseWithoutItsGroups(name string, have Action, to resolvedAction) {
+	foreign := slices.DeleteFunc(arnsOf(have.forwards()), func(arn string) bool { return b.groupByARN(arn) != nil })
+	if i := slices.IndexFunc(to.needs, unresolved); i >= 0 && len(foreign) > 0 && b.d.Adopts(b.have.ID) {
+		b.d.RefuseAdoption(b.have.ID, "forwards %s to %s; adopt that too, as the target-group %q", name, foreign[0], to.needs[i].Name)
 	}
 }

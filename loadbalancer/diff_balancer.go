@@ -42,14 +42,18 @@ type balancer struct {
 	named []forward
 	// addresses are those of the subnets that are to be added.
 	addresses fixedAddresses
+	// probes are the names of those that the pass creates.
+	probes []string
 }
 
 func newBalancer(d *engine.Draft, spec Spec, i int, f family) *balancer {
 	lb := spec.LoadBalancers[i]
-	return &balancer{
+	b := &balancer{
 		LoadBalancer: lb.withDefaults(), family: f, placement: place(d, lb), d: d,
 		path: fmt.Sprintf("loadBalancers[%d]", i), specTags: spec.Tags, classicCheck: lb.classicCheck(),
 	}
+	b.sortNamesakes(spec.Prune)
+	return b
 }
 
 func (b *balancer) field(name string) string { return b.path + "." + name }
@@ -112,7 +116,7 @@ func (b *balancer) decide() {
 	b.retired, b.addresses = b.retiredGroups(), b.decideAddresses()
 	if b.fate == toUpdate {
 		b.update()
-		b.index(b.retired)
+		b.d.Later(func() { b.index(b.retired) }) // It lists the probes too.
 	} else {
 		b.create(b.retired)
 	}
@@ -132,6 +136,11 @@ func (b *balancer) decideTraffic() {
 			return slices.ContainsFunc(b.named, func(f forward) bool { return machine.IsFor(f.name) })
 		}))
 	}
+	for _, f := range b.named {
+		if !f.group.Incomplete {
+			b.carryTargets(f, membersOf(b.d, f.name))
+		}
+	}
 	if b.Type != Classic && b.fate != stuck && b.fate != awaited {
 		b.decideListeners(own)
 	}
@@ -142,6 +151,7 @@ func (b *balancer) decideTraffic() {
 		b.decideNamedTargets(f, membersOf(b.d, f.name))
 	}
 	for _, g := range b.retired.visible {
+		b.keepForOthers(g)
 		removeGroup(b.d, g)
 	}
 }
@@ -168,7 +178,7 @@ func (b *balancer) removePredecessor(old ObservedLoadBalancer) {
 func (b *balancer) create(retired retirees) {
 	subnets := b.choose(nil)
 	b.warnOfSpares(subnets)
-	wanted := b.tagsFor(b.Name)
+	wanted := tags.Merge(b.tagsFor(b.Name), resource.List(sorted.Keys(b.Attributes)...))
 	fields := []plan.Field{
 		{Name: "type", To: string(b.Type)}, {Name: "scheme", To: string(b.Scheme)}, {Name: "ipAddressType", To: string(b.IPAddressType)},
 		refsField("subnets", nil, subnets), refsField("securityGroups", nil, b.securityGroups),
@@ -212,6 +222,9 @@ func (b *balancer) update() {
 	if index := encodeIndex(b.indexEntries()); (b.d.Adopts(b.have.ID) || tags.LeftOut(b.have.Tags)) && index != "" {
 		wanted[indexKey] = index
 	}
+	if b.d.Adopts(b.have.ID) || tags.LeftOut(b.have.Tags) {
+		wanted = tags.Merge(wanted, resource.List(sorted.Keys(b.Attributes)...))
+	}
 	b.Type.api().tagger.Retag(b.d, b.ref(), wanted, b.have.Tags)
 	b.have.Tags = tags.Merge(b.have.Tags, tags.Own(wanted))
 	b.updateSecurityGroups()
@@ -227,14 +240,15 @@ func (b *balancer) updateAttributes() {
 			Awaits: engine.AllDone(engine.Updating(kind.LoadBalancer, b.Name)), Do: setBalancerAttributes(b.ref(), fields),
 		})
 	}
-	if fields := wanted.diff(b.have.Attributes); len(fields) > 0 {
-		b.modify(fields, b.Type.api().setAttributes, setBalancerAttributes(b.ref(), fields))
+	listed := b.listAttributes(b.Type.api(), b.ref(), b.Attributes, b.have.Tags)
+	if fields := append(wanted.diff(b.have.Attributes), b.resets(b.ref(), b.Attributes, b.have.Attributes, b.have.Tags)...); len(fields) > 0 {
+		b.modify(fields, b.Type.api().setAttributes, setBalancerAttributes(b.ref(), fields), listed)
 	}
 }
 
 // modify adds an update of the balancer, which may be one that this pass creates.
-func (b *balancer) modify(fields []plan.Field, calls []awsapi.Call, do engine.Action) {
-	step := engine.Step{Change: resource.Update(b.ref(), fields...), Calls: calls, Needs: []plan.Reference{b.ref()}, Do: do}
+func (b *balancer) modify(fields []plan.Field, calls []awsapi.Call, do engine.Action, after ...plan.Key) {
+	step := engine.Step{Change: resource.Update(b.ref(), fields...), Calls: calls, Needs: []plan.Reference{b.ref()}, Awaits: engine.AllDone(after...), Do: do}
 	if len(b.have.Listeners) > 0 && b.have.ID != "" && (b.Type != Classic || len(b.have.Targets) > 0) {
 		b.redirect(&step, cautionsOf(fields), b.have.flows())
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -36,6 +37,7 @@ func (b *balancer) carryTargets(f forward, own members) (stranded []string) {
 	}
 
 	var carried []ObservedTarget
+	pool := handover.Of(b.d).Pool(label(f.group))
 	for _, g := range f.sources {
 		for _, t := range g.Targets {
 			if t.Port == g.Port {
@@ -43,6 +45,9 @@ func (b *balancer) carryTargets(f forward, own members) (stranded []string) {
 			}
 			switch at := (endpoint{t.ID, t.Port}); {
 			case t.State == draining, known[at], own.leaves(t.ID):
+			case b.isMember(t.ID, handover.Listed, handover.Retired): // Its scaling group registers it wherever it belongs.
+			case b.isOthersMember(t): // Only its scaling group would keep the new group filled, so the traffic waits for that.
+				pool.Carried++
 			case t.Reason == invalidState:
 				b.d.Warn(kind.Target, t.ID, "is not running, so it cannot be registered with %s; register it once it runs", p.name)
 			case !p.takes(t.ID):
@@ -54,7 +59,7 @@ func (b *balancer) carryTargets(f forward, own members) (stranded []string) {
 		}
 	}
 	if len(carried) > 0 {
-		handover.Of(b.d).Pool(label(f.group)).Carried = len(carried)
+		pool.Carried += len(carried)
 		names := each(carried, func(t ObservedTarget) string { return t.ID + " on port " + decimal(t.Port) })
 		b.d.Add(engine.Step{
 			Change: change(carrying(p.name), "", []plan.Field{{Name: "targets", To: strings.Join(names, ", ")}}),
@@ -63,6 +68,32 @@ func (b *balancer) carryTargets(f forward, own members) (stranded []string) {
 		})
 	}
 	return stranded
+}
+
+// isMember reports whether an instance is in one of the pass's scaling groups, and that has one of some fates.
+func (b *balancer) isMember(id string, fates ...handover.Fate) bool {
+	return slices.ContainsFunc(handover.Of(b.d).Servers(kind.ScalingGroup), func(group *handover.Server) bool {
+		_, has := group.Instances[id]
+		return has && slices.Contains(fates, group.Fate)
+	})
+}
+
+// isOthersMember reports a registered target that is in someone else's scaling group.
+func (b *balancer) isOthersMember(t ObservedTarget) bool {
+	return t.ScalingGroup != "" && t.State != draining && !b.isMember(t.ID, handover.Listed, handover.Retired, handover.Unlisted)
+}
+
+// keepForOthers holds the delete of a retired group to which someone else's scaling group may be attached. That could launch no more.
+func (b *balancer) keepForOthers(g ObservedTargetGroup) {
+	if i := slices.IndexFunc(g.Targets, b.isOthersMember); i >= 0 {
+		b.d.Hold(engine.Hold{
+			Key: engine.Updating(kind.TargetGroup, later(g.Name)), ID: g.ARN, Enables: engine.AllUnused(g.ARN),
+			Message: "stays for the scaling group " + g.Targets[i].ScalingGroup,
+		})
+		b.d.Fail(kind.TargetGroup, g.Name, awserrors.Blocked.Errorf(
+			"%s has members of the scaling group %s, which is not the owner's; attach that to the new target group, and detach it from this one once the traffic has moved",
+			g.ARN, g.Targets[i].ScalingGroup))
+	}
 }
 
 // reportStranded fails a move that would leave a listener's targets behind, with none in their place.
@@ -77,12 +108,11 @@ func (b *balancer) reportStranded(f forward, ids []string) {
 
 // missesGroup reports a wanted group that is known to have existed, and that reads do not show in full.
 func (b *balancer) missesGroup(f forward) bool {
-	record, _ := b.d.Recorded(kind.TargetGroup, f.group.Name)
-	return f.group.ID == "" && (record.ID != "" || len(f.own) > 0 || b.group(f.group.Name) != nil)
+	return f.group.ID == "" && (b.groupRecord(f.group.Name).ID != "" || len(f.own) > 0 || b.group(f.group.Name) != nil)
 }
 
-// inheritedAttributes returns the attributes of a listener's old group that the
-// spec does not set. Another protocol or type of target has other attributes.
+// inheritedAttributes returns the attributes of a listener's old group that no
+// spec has set. Another protocol or type of target has other attributes.
 func (b *balancer) inheritedAttributes(f forward) map[string]string {
 	i := slices.IndexFunc(f.sources, func(g ObservedTargetGroup) bool {
 		return g.Protocol == f.TargetProtocol && cmp.Or(g.TargetType, InstanceTargets) == f.TargetType
@@ -92,7 +122,7 @@ func (b *balancer) inheritedAttributes(f forward) map[string]string {
 	}
 	inherited, set := map[string]string{}, b.groupAttributes(f.Listener)
 	for key, value := range f.sources[i].Attributes {
-		if _, ok := set[key]; !ok {
+		if _, ok := set[key]; !ok && !resource.Listed(f.sources[i].Tags, key) {
 			inherited[key] = value
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
@@ -38,7 +36,7 @@ type forward struct {
 	group plan.Reference
 
 	// own, old and others divide what the listener forwards to: the wanted group,
-	// retired ones, and the rest.
+	// the balancer's other ones, and the rest.
 	own, old, others []ObservedForward
 	// unseen says that it may also forward to a group of ours that reads do not show in full.
 	unseen bool
@@ -52,6 +50,29 @@ func (l ObservedListener) forwards() []ObservedForward {
 		return []ObservedForward{{TargetGroupARN: l.TargetGroupARN, Weight: 1}}
 	}
 	return l.Forwards
+}
+
+// action returns the listener's default one, also for an observation that has only its groups.
+func (l ObservedListener) action() Action {
+	a := l.Action
+	if len(a.Forward) == 0 {
+		a.Forward = each(l.forwards(), func(to ObservedForward) Forward { return Forward{to.TargetGroupARN, &to.Weight} })
+	}
+	return a.canonical(origin{l.Protocol, l.Port})
+}
+
+// ownForward returns what is decided about a listener that has a group of its own.
+func (b *balancer) ownForward(l Listener) forward {
+	return b.forwards[slices.IndexFunc(b.forwards, func(f forward) bool { return f.Port == l.Port })]
+}
+
+// wantedGroup returns the group that has an ARN, or has a logical name and is yet to be created.
+func (b *balancer) wantedGroup(group string) (forward, bool) {
+	all := slices.Concat(b.forwards, b.named)
+	if i := slices.IndexFunc(all, func(f forward) bool { return label(f.group) == group }); i >= 0 {
+		return all[i], true
+	}
+	return forward{}, false
 }
 
 func arnsOf(forwards []ObservedForward) []string {
@@ -72,7 +93,8 @@ func (b *balancer) forwardOf(l Listener) forward {
 		switch {
 		case awsNameOf(arn) == awsName && (wanted == nil || wanted.ARN == arn):
 			f.own = append(f.own, to)
-		case slices.ContainsFunc(b.retired.visible, func(g ObservedTargetGroup) bool { return g.ARN == arn }):
+		case slices.ContainsFunc(b.retired.visible, func(g ObservedTargetGroup) bool { return g.ARN == arn }),
+			slices.ContainsFunc(b.named, func(named forward) bool { return named.group.ID == arn }):
 			f.old = append(f.old, to)
 		case awsNameOf(arn) == awsName, slices.Contains(b.retired.unseen, awsNameOf(arn)):
 			f.unseen = true
@@ -103,59 +125,76 @@ func (b *balancer) wasAttached(groupRecord scope.Resource) bool {
 }
 
 // decideForward decides about a listener, and about the targets that its group takes over.
-func (b *balancer) decideForward(f forward, own members) {
-	stranded := b.carryTargets(f, own)
+func (e *router) decideForward(f forward, own members) {
+	stranded := e.carryTargets(f, own)
 	if !f.exists {
-		b.createListener(f, plan.Field{Name: "targetGroup", To: label(f.group), Unknown: f.group.ID == ""}, []plan.Reference{f.group},
-			func(run *engine.Run) types.Action {
-				return Action{Forward: []Forward{{TargetGroup: run.ID(f.group)}}}.request(f.origin())
-			})
+		e.createListener(f, plan.Field{Name: "targetGroup", To: label(f.group), Unknown: f.group.ID == ""})
 		return
 	}
 	edit := f.settings()
+	var awaits []engine.Condition
 	switch {
 	case f.unseen:
 		key := engine.Updating(kind.Listener, later(f.name))
-		b.d.Hold(engine.Hold{Key: key, ID: f.have.ARN, Message: "waits for reads to agree on its target groups", Patience: lagPatience(b.d)})
-		b.takesTraffic(key, arnsOf(f.old)...)
+		e.d.Hold(engine.Hold{Key: key, ID: f.have.ARN, Message: "waits for reads to agree on its target groups", Patience: lagPatience(e.d)})
+		e.takesTraffic(key, arnsOf(f.old)...)
 	case len(f.old) > 0:
-		b.moveTraffic(f, edit, stranded)
+		e.moveTraffic(f, edit, stranded)
 		return
 	case len(f.own) == 0:
 		edit.forwardTo([]ObservedForward{{Weight: 1}})
-		edit.cautions = append(edit.cautions, "takes the traffic from "+describeAction(f.have))
-		edit.frees = arnsOf(f.others)
+		edit.frees, awaits = arnsOf(f.others), e.rulesGained()
+		switch m := handover.Of(e.d); {
+		case e.isClosed():
+		case e.Type == Application && len(f.others) == 0 && edit.protocol == "" && m.ExpectsTargets(m.Pool(label(f.group))):
+			proof := m.Prove(handover.Takeover{By: e.listener, New: e.poolsOf([]string{label(f.group)})})
+			if awaits = append(awaits, proof.Awaits...); proof.Held {
+				awaits = append(awaits, e.probe(f.group))
+			}
+		default:
+			edit.cautions = append(edit.cautions, "takes the traffic from "+describeAction(f.have))
+		}
 	case len(f.others) > 0:
-		b.d.Drift(kind.Listener, f.name, f.have.ARN, "also forwards to %s", describeForwards(f.others))
+		e.d.Drift(kind.Listener, f.name, f.have.ARN, "also forwards to %s", describeForwards(f.others))
 	}
-	b.updateListener(f, edit, f.name)
+	e.updateListener(f, edit, f.name, awaits...)
 }
 
-// moveTraffic takes a listener from retired groups to the wanted one. Other groups keep their weights.
+// moveTraffic takes a listener from the balancer's other groups to its own. Other people's keep their weights.
 // stranded are the old targets that the wanted group cannot take.
-func (b *balancer) moveTraffic(f forward, edit listenerEdit, stranded []string) {
-	m, obstacle := handover.Of(b.d), b.obstacleToWeights(f)
-	proof := m.Prove(handover.Takeover{
-		By:  plan.Reference{Kind: kind.Listener, Name: f.name, ID: f.have.ARN},
-		Old: each(f.sources, func(g ObservedTargetGroup) string { return g.ARN }),
-		New: []*handover.Pool{m.Pool(label(f.group))}, Unchecked: obstacle != "",
+func (e *router) moveTraffic(f forward, edit listenerEdit, stranded []string) {
+	var obstacle string
+	switch {
+	case len(f.own) > 0:
+	case f.have.Protocol != f.Protocol:
+		obstacle = "the listener's protocol changes with it"
+	default:
+		obstacle = e.obstacleToWeights(f.Protocol, arnsOf(slices.Concat(weighted(f.old), f.others)), []string{label(f.group)})
+	}
+	probes := obstacle != "" && e.Type == Application && f.have.Protocol == f.Protocol
+	unchecked := obstacle != "" && !probes
+	proof := handover.Of(e.d).Prove(handover.Takeover{
+		By: e.listener, New: e.poolsOf([]string{label(f.group)}), Unchecked: unchecked,
+		Old: distinct(append(each(f.sources, func(g ObservedTargetGroup) string { return g.ARN }), arnsOf(weighted(f.old))...)),
 	})
 	if len(stranded) > 0 && proof.Empty {
-		b.reportStranded(f, stranded)
+		e.reportStranded(f, stranded)
 		hold := engine.Hold{Key: engine.Creating(kind.Successor, f.name), ID: f.have.ARN, Watch: targetWatch}
 		hold.Message = "keeps its traffic until " + f.group.Name + " has a target"
-		b.d.Hold(hold)
+		e.d.Hold(hold)
 		proof.Awaits, proof.Held = append(proof.Awaits, engine.Done(hold.Key)), true
 	}
 
 	name := f.name
-	if proof.Held && obstacle == "" {
+	if proof.Held && !unchecked {
 		// AWS checks the health of a group's targets only once a listener has the group.
-		if len(f.own) == 0 {
+		if probes {
+			e.probe(f.group)
+		} else if len(f.own) == 0 {
 			edit.forwardTo(slices.Concat(weighted(f.old), f.others, []ObservedForward{{Weight: 0}}))
-			edit.mayUndoMove = f.group.ID != "" || b.missesGroup(f)
+			edit.mayUndoMove = f.group.ID != "" || e.missesGroup(f)
 		}
-		b.updateListener(f, edit, name)
+		e.updateListener(f, edit, name)
 		edit, name = listenerEdit{have: f.have, group: f.group}, later(name)
 	}
 
@@ -166,43 +205,39 @@ func (b *balancer) moveTraffic(f forward, edit listenerEdit, stranded []string) 
 	edit.forwardTo(append(slices.Clone(f.others), ObservedForward{Weight: min(weight, maxWeight)}))
 	edit.frees = arnsOf(f.old)
 	switch {
-	case proof.Serving && obstacle != "":
+	case proof.Serving && unchecked:
 		edit.cautions = append(edit.cautions, "moves the traffic before the new group's health is known, as "+obstacle)
 	case proof.Serving && proof.Empty && !proof.Held:
 		edit.cautions = append(edit.cautions, "moves the traffic to a group with no targets")
 	}
-	b.updateListener(f, edit, name, append(proof.Awaits, engine.AllDone(engine.Updating(kind.Listener, f.name), carrying(f.group.Name))...)...)
+	prepared := engine.AllDone(engine.Updating(kind.Listener, f.name), carrying(f.group.Name))
+	e.updateListener(f, edit, name, slices.Concat(proof.Awaits, prepared, e.rulesGained())...)
 }
 
-// obstacleToWeights says why the wanted group cannot stand beside the old ones, or is empty if it can.
-func (b *balancer) obstacleToWeights(f forward) string {
-	differs := slices.ContainsFunc(f.sources, func(g ObservedTargetGroup) bool {
-		return cmp.Or(g.Protocol, f.TargetProtocol) != f.TargetProtocol || cmp.Or(g.IPAddressType, IPv4) != f.TargetIPAddressType
-	})
+// obstacleToWeights says why wanted groups cannot be added to those of an action, or is empty if they can.
+func (b *balancer) obstacleToWeights(protocol Protocol, have, added []string) string {
+	all := slices.Concat(have, added)
+	var forms []string
+	for _, group := range all {
+		if f, wanted := b.wantedGroup(group); wanted {
+			forms = append(forms, string(f.TargetProtocol)+string(f.TargetIPAddressType))
+		} else if g := b.groupByARN(group); g != nil && g.Protocol != "" {
+			forms = append(forms, string(g.Protocol)+string(cmp.Or(g.IPAddressType, IPv4)))
+		}
+	}
 	switch partition := awsapi.Partition(b.d.Region); {
-	case len(f.own) > 0:
-		return ""
-	case f.have.Protocol != f.Protocol:
-		return "the listener's protocol changes with it"
-	case len(weighted(f.old))+len(f.others) >= maxForwards:
+	case len(all) > maxForwards:
 		return "the listener has no room for another target group"
 	case b.Type != Network:
 		return ""
 	case partition != "aws" && partition != "aws-us-gov":
 		return "a network load balancer may lack weights in this partition"
-	case differs:
+	case len(distinct(forms)) > 1:
 		return "the target groups of a network load balancer's listener must share a protocol and an IP address type"
-	case f.Protocol == TLS && b.sticky(f):
+	case protocol == TLS && b.anySticky(all):
 		return "a TLS listener cannot have several target groups with stickiness"
 	}
 	return ""
-}
-
-// sticky reports whether the wanted group or an old one keeps each client on one target.
-func (b *balancer) sticky(f forward) bool {
-	return b.groupAttributes(f.Listener)[keyStickiness].value == "true" || slices.ContainsFunc(b.groups, func(g ObservedTargetGroup) bool {
-		return g.Attributes[keyStickiness] == "true" && (g.ARN == f.group.ID || slices.Contains(arnsOf(f.old), g.ARN))
-	})
 }
 
 func describeAction(l ObservedListener) string {

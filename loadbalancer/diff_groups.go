@@ -7,18 +7,13 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
-	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/kind"
-	"github.com/awsinfra/awsinfra/internal/naming"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
-
-// kindIndex is the kind, in a plan, of the entries of a balancer's index of its target groups.
-const kindIndex = "target-group-index"
 
 const trafficPort = "traffic-port"
 
@@ -36,29 +31,20 @@ func (lb LoadBalancer) ownGroupNames() []string {
 
 // awsNameOfGroup returns the AWS name that a target group has, or is to get.
 func (b *balancer) awsNameOfGroup(name string) string {
-	record, _ := b.d.Recorded(kind.TargetGroup, name)
+	record := b.groupRecord(name)
 	switch g := b.group(name); {
 	case g != nil && !b.misplaced(g):
 		return awsNameOf(g.ARN)
-	case g == nil && b.looksForAdopted(record):
+	case g == nil && (b.looksForAdopted(record) || isNamed(name) && record.ID != ""):
 		return awsNameOf(record.ID)
 	}
-	return naming.TargetGroup(b.d.Owner, name)
+	return b.newAWSName(name)
 }
 
 // looksForAdopted reports whether a group that no read shows was adopted, and
 // may yet appear. Nothing would refuse a second one, as that has another name.
 func (b *balancer) looksForAdopted(record scope.Resource) bool {
 	return record.ID != "" && !hasOwnName(b.d.Owner, record.ID) && b.d.Expected(record)
-}
-
-// indexEntries returns what the index of the wanted balancer holds.
-func (b *balancer) indexEntries() []string {
-	if b.Type == Classic {
-		return nil
-	}
-	marks := without([]string{importer.If(b.ruleCount() > 0, rulesEnding), importer.If(len(b.TargetGroups) > 0, namedEnding)}, []string{""})
-	return append(marks, sorted.Set(slices.DeleteFunc(each(b.ownGroupNames(), b.awsNameOfGroup), func(name string) bool { return !hasOwnName(b.d.Owner, name) }))...)
 }
 
 // retirees are a balancer's target groups that must go.
@@ -94,7 +80,9 @@ func (b *balancer) retiredGroups() retirees {
 	}
 	for _, record := range b.groupRecords {
 		g := b.group(record.Name)
-		if !slices.Contains(wanted, record.Name) && (g == nil || g.Partial) && b.d.Expected(record) {
+		if b.isRenamed(record) {
+			b.d.Forget(record.Kind, record.Name, record.ID)
+		} else if !slices.Contains(wanted, record.Name) && (g == nil || g.Partial) && b.d.Expected(record) {
 			record.Attributes = nil
 			b.d.LookFor(record, plan.Delete, "")
 			r.unseen = append(r.unseen, b.awsNameOfGroup(record.Name))
@@ -108,59 +96,14 @@ func (b *balancer) misplaced(g *ObservedTargetGroup) bool {
 	return g.VPCID != "" && b.vpc != "" && g.VPCID != b.vpc && !g.Partial && g.managedBy(b.d.Identity)
 }
 
-// index keeps the balancer's index true: it gains the groups that are to be
-// created or let go before that happens, and loses the latter once deleted.
-func (b *balancer) index(retired retirees) {
-	if b.Type == Classic {
-		return
-	}
-	// A group that a listener uses is found without the index, so those come last.
-	indexable := func(awsName string) string {
-		if !hasOwnName(b.d.Owner, awsName) {
-			return adoptedEnding
-		}
-		return awsName
-	}
-	staying := distinct(slices.Concat(each(retired.unseen, indexable), b.indexEntries()))
-	leaving := each(retired.visible, func(g ObservedTargetGroup) string { return indexable(awsNameOf(g.ARN)) })
-	deletes := retired.deletes()
-	for _, r := range b.have.rules() {
-		if r.Name != "" && b.ruleCount() == 0 {
-			leaving, deletes = append(leaving, rulesEnding), append(deletes, engine.Removing(kind.ListenerRule, r.Name))
-		}
-	}
-	old, during, final := b.have.Tags[indexKey], encodeIndex(distinct(slices.Concat(leaving, staying))), encodeIndex(staying)
-	names := func(index string) []string {
-		all := decodeIndex(b.d.Owner, b.Name, index)
-		for _, mark := range [][2]string{{adoptedEnding, "the adopted ones"}, {namedEnding, "the named ones"}, {rulesEnding, "rules"}} {
-			if indexes(index, mark[0]) {
-				all = append(all, mark[1])
-			}
-		}
-		return all
-	}
-	step := func(key plan.Key, field plan.Field, index string, after ...plan.Key) {
-		retag := v2API.tagger.Step(b.ref(), tags.Edit{Set: map[string]string{indexKey: index}}, b.have.ID)
-		retag.Change, retag.Awaits = change(key, b.have.ID, []plan.Field{field}), engine.AllDone(after...)
-		b.d.Add(retag)
-	}
-	adding := engine.Creating(kindIndex, b.Name)
-	if added := without(names(during), names(old)); len(added) > 0 {
-		step(adding, plan.Field{Name: "targetGroups", To: strings.Join(added, ", ")}, during)
-		old = during
-	}
-	if old != final {
-		dropped := strings.Join(without(names(old), names(final)), ", ")
-		step(engine.Removing(kindIndex, b.Name), plan.Field{Name: "targetGroups", From: dropped}, final, append(deletes, adding)...)
-	}
-}
-
 // decideGroup returns the reference to the target group with a logical name, which is Incomplete if it is someone else's.
 func (b *balancer) decideGroup(name string, f forward) plan.Reference {
 	ref := plan.Reference{Kind: kind.TargetGroup, Name: name}
 	g := b.group(ref.Name)
-	record, _ := b.d.Recorded(kind.TargetGroup, ref.Name)
+	record := b.groupRecord(ref.Name)
 	switch {
+	case g == nil && record.Kind == "":
+		b.createGroup(ref, f)
 	case g == nil && (resource.MayExist(b.d, kind.TargetGroup, ref.Name, engine.UniqueName) || b.looksForAdopted(record) || b.mayHaveTakenOver(record)):
 		b.d.LookFor(record, plan.Create, "")
 	case g == nil:
@@ -193,7 +136,7 @@ func (b *balancer) decideGroup(name string, f forward) plan.Reference {
 
 // hasServed reports whether some read has shown a healthy target in a named group, since the spec began to forward to it.
 func (b *balancer) hasServed(g *ObservedTargetGroup) bool {
-	record, _ := b.d.Recorded(kind.TargetGroup, g.Name)
+	record := b.groupRecord(g.Name)
 	user, _ := b.shareOf(strings.TrimPrefix(g.Name, b.Name+"/"))
 	return user.Port != 0 && (b.hasHealthyTarget(g.ARN) || record.ID == g.ARN && record.Attributes[attrAttached] != "")
 }
@@ -211,7 +154,7 @@ func groupFacts(l Listener) map[string]string {
 }
 
 func (b *balancer) createGroup(ref plan.Reference, f forward) {
-	l, wanted := f.Listener, b.tagsFor(ref.Name)
+	l, wanted := f.Listener, tags.Merge(b.tagsFor(ref.Name), resource.List(sorted.Keys(f.TargetGroupAttributes)...))
 	fields := []plan.Field{
 		{Name: "protocol", To: string(l.TargetProtocol)}, {Name: "port", To: decimal(l.TargetPort)}, {Name: "targetType", To: string(l.TargetType)},
 	}
@@ -223,9 +166,11 @@ func (b *balancer) createGroup(ref plan.Reference, f forward) {
 	b.d.Add(engine.Step{
 		Change: change(engine.Creating(kind.TargetGroup, ref.Name), "", slices.Concat(fields, l.HealthCheck.diff(HealthCheck{}), tags.Fields(wanted))),
 		Calls:  createGroupCalls, Needs: []plan.Reference{vpc},
-		Awaits: engine.AllDone(engine.Creating(kindIndex, b.Name), engine.Removing(kind.LoadBalancer, b.Name), engine.Removing(kind.TargetGroup, ref.Name)),
+		Awaits: engine.AllDone(
+			engine.Creating(kindIndex, b.Name), markingReplaced(ref.Name), engine.Removing(kind.LoadBalancer, b.Name), engine.Removing(kind.TargetGroup, ref.Name),
+		),
 		Intent: &engine.Intent{Idempotency: engine.UniqueName},
-		Do:     createGroup(naming.TargetGroup(b.d.Owner, ref.Name), l, vpc, wanted),
+		Do:     createGroup(b.newAWSName(ref.Name), l, vpc, wanted),
 	})
 
 	fields = b.groupAttributes(l).diff(nil)
@@ -243,18 +188,53 @@ func (b *balancer) updateGroup(ref plan.Reference, f forward, g *ObservedTargetG
 		facts[attrAttached] = "true"
 	}
 	b.d.Record(kind.TargetGroup, g.Name, g.ARN, facts)
-	v2API.tagger.Retag(b.d, ref, b.tagsFor(g.Name), g.Tags)
+	var adoptionTags map[string]string
+	if b.d.Adopts(g.ARN) {
+		adoptionTags = resource.List(sorted.Keys(f.TargetGroupAttributes)...)
+	}
+	v2API.tagger.Retag(b.d, ref, tags.Merge(b.tagsFor(g.Name), adoptionTags), g.Tags)
 	b.modifyGroup(ref, f, f.HealthCheck.diff(g.HealthCheck), setGroupCheckCalls, setGroupCheck(g.ARN, f.HealthCheck))
-	fields := append(b.groupAttributes(f.Listener).diff(g.Attributes), inherit(b.inheritedAttributes(f), g.Attributes)...)
-	b.modifyGroup(ref, f, fields, setGroupAttributesCalls, setGroupAttributes(ref, fields))
+
+	listed := b.listAttributes(&v2API, ref, f.TargetGroupAttributes, tags.Merge(g.Tags, adoptionTags))
+	resets := b.resets(ref, f.TargetGroupAttributes, g.Attributes, g.Tags)
+	inherited := slices.DeleteFunc(inherit(b.inheritedAttributes(f), g.Attributes), func(field plan.Field) bool { return resource.Listed(g.Tags, field.Name) })
+	fields := slices.Concat(b.groupAttributes(f.Listener).diff(g.Attributes), resets, inherited)
+	sticks := slices.IndexFunc(fields, func(field plan.Field) bool { return field.Name == keyStickiness && field.To == "true" })
+	if after := b.beforeStickiness(g.ARN); sticks >= 0 && len(after) > 0 {
+		last, named := []plan.Field{fields[sticks]}, engine.Updating(kind.TargetGroup, later(ref.Name))
+		b.d.Add(engine.Step{
+			Change: change(named, g.ARN, last), Calls: setGroupAttributesCalls, Do: setGroupAttributes(ref, last),
+			Awaits: engine.AllDone(append(after, listed, engine.Updating(kind.TargetGroup, ref.Name))...),
+		})
+		fields = slices.Delete(fields, sticks, sticks+1)
+	}
+	b.modifyGroup(ref, f, fields, setGroupAttributesCalls, setGroupAttributes(ref, fields), listed)
+}
+
+// beforeStickiness returns the changes of the actions that have a group beside others, with no stickiness of their own.
+// Until then AWS refuses it for the group.
+func (b *balancer) beforeStickiness(arn string) (keys []plan.Key) {
+	add := func(a Action, subjectKind, name string) {
+		if len(a.Forward) > 1 && a.StickinessSeconds == 0 && slices.Contains(arnsOf(a.forwards()), arn) {
+			keys = slices.Concat(keys, actionKeys(subjectKind, name), []plan.Key{engine.Removing(subjectKind, name)})
+		}
+	}
+	for _, l := range b.have.Listeners {
+		add(l.action(), kind.Listener, listenerName(b.Name, l.Port))
+		for _, r := range l.Rules {
+			add(r.Action, kind.ListenerRule, r.Name)
+			add(r.Action, kind.Listener, listenerName(b.Name, l.Port)) // It may go with its listener.
+		}
+	}
+	return keys
 }
 
 // modifyGroup adds an update of a target group, if there are fields.
-func (b *balancer) modifyGroup(ref plan.Reference, f forward, fields []plan.Field, calls []awsapi.Call, do engine.Action) {
+func (b *balancer) modifyGroup(ref plan.Reference, f forward, fields []plan.Field, calls []awsapi.Call, do engine.Action, after ...plan.Key) {
 	if len(fields) == 0 {
 		return
 	}
-	step := engine.Step{Change: resource.Update(ref, fields...), Calls: calls, Needs: []plan.Reference{ref}, Do: do}
+	step := engine.Step{Change: resource.Update(ref, fields...), Calls: calls, Needs: []plan.Reference{ref}, Awaits: engine.AllDone(after...), Do: do}
 	if ref.ID != "" && len(weighted(f.own)) > 0 {
 		b.redirect(&step, cautionsOf(fields), awsapi.OrZero(b.groupByARN(ref.ID)).flows())
 	}

@@ -117,6 +117,20 @@ func (b *balancer) misfit(found *ObservedLoadBalancer) error {
 	return nil
 }
 
+// refuseWrongPins catches a mistyped name beside a publishedDNSName. The pinned
+// balancer would look unlisted under its real name, and be pruned.
+func refuseWrongPins(d *engine.Draft, spec Spec, balancers []ObservedLoadBalancer) {
+	for i, want := range spec.LoadBalancers {
+		for _, lb := range balancers {
+			isPinned := lb.DNSName != "" && sameDNSName(lb.DNSName, want.PublishedDNSName) && !sameDNSName(lb.DNSName, want.ReplaceDNSName)
+			if isPinned && lb.Name != want.Name && lb.managedBy(d.Identity) {
+				d.Refuse(check.Invalid(fmt.Sprintf("loadBalancers[%d].publishedDNSName", i),
+					"%s is the load balancer %q, not %q; a load balancer cannot be renamed", lb.DNSName, lb.Name, want.Name))
+			}
+		}
+	}
+}
+
 // pin returns the published DNS name, unless it has been given up.
 func (b *balancer) pin() string {
 	if b.mayLose(b.PublishedDNSName) {

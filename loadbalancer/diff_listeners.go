@@ -2,12 +2,12 @@ package loadbalancer
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
+	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
@@ -45,7 +45,7 @@ func (b *balancer) decideGroups() {
 		f := b.forwardOf(l)
 		f.group = b.decideGroup(groupName(b.Name, l), f)
 		b.adoptListener(f)
-		if record, _ := b.d.Recorded(kind.TargetGroup, f.group.Name); b.readPredatesMove(f, record) {
+		if record := b.groupRecord(f.group.Name); b.readPredatesMove(f, record) {
 			f.unseen = true
 			b.d.LookFor(record, plan.Update, "its listener no longer shows it")
 		}
@@ -55,13 +55,20 @@ func (b *balancer) decideGroups() {
 
 // decideListeners is for network and application balancers. own are the machines of the listeners' own groups.
 func (b *balancer) decideListeners(own members) {
-	for _, l := range b.Listeners {
-		b.decideRules(l)
-		if l.Action != nil {
-			b.decideAction(l)
-		} else if f := b.forwards[slices.IndexFunc(b.forwards, func(f forward) bool { return f.Port == l.Port })]; !f.group.Incomplete {
-			b.decideForward(f, own)
+	b.refuseToReplaceLogins()
+	for i, l := range b.Listeners {
+		e := b.routerOf(i)
+		if !e.arrange() {
+			b.d.Fail(kind.Listener, e.listener.Name, awserrors.Conflict.Errorf("has no free priorities for its rules"))
+			continue
 		}
+		e.decideRules()
+		if l.Action != nil {
+			e.decideAction()
+		} else if f := b.ownForward(l); !f.group.Incomplete {
+			e.decideForward(f, own)
+		}
+		e.dropRules()
 	}
 	for _, l := range b.droppedListeners() {
 		b.dropListener(l, deleteListener(l.ARN))
@@ -70,18 +77,22 @@ func (b *balancer) decideListeners(own members) {
 
 // dropListener deletes a listener once the new ones, which may take its place, exist.
 func (b *balancer) dropListener(old ObservedListener, do engine.Action) {
-	var after []plan.Key
+	awaits, listeners := allReferred(arnsOf(old.allForwards())), len(b.have.Listeners)
 	for _, l := range b.Listeners {
-		if _, exists := b.listener(l.Port); !exists {
-			after = append(after, engine.Creating(kind.Listener, listenerName(b.Name, l.Port)))
+		have, exists := b.listener(l.Port)
+		if !exists {
+			listeners++
+		}
+		if !exists || have.isClosed() {
+			awaits = append(awaits, engine.AllDone(actionKeys(kind.Listener, listenerName(b.Name, l.Port))...)...)
 		}
 	}
-	if len(b.have.Listeners)+len(after) > maxListeners || b.blocksFamily(old) { // They need its room, or it to be gone.
-		after = nil
+	if listeners > maxListeners || b.blocksFamily(old) { // They need its room, or it to be gone.
+		awaits = nil
 	}
 	step := engine.Step{
 		Change: change(engine.Removing(kind.Listener, listenerName(b.Name, old.Port)), old.ARN, nil), Calls: b.Type.api().deleteListener,
-		Awaits: engine.AllDone(append(after, engine.Creating(kindIndex, b.Name))...), Enables: engine.AllUnused(arnsOf(old.allForwards())...), Do: do,
+		Awaits: append(awaits, engine.Done(engine.Creating(kindIndex, b.Name))), Enables: engine.AllUnused(arnsOf(old.allForwards())...), Do: do,
 	}
 	step.Awaits = append(step.Awaits, handover.Idle(b.have.ID))
 	b.takesTraffic(step.Key(), arnsOf(old.allForwards())...)
@@ -155,15 +166,35 @@ func (b *balancer) beforeForwarding(f forward) []plan.Key {
 	return keys
 }
 
-// createListener takes the default action as the plan shows it, the groups that it needs, and its request.
-func (b *balancer) createListener(f forward, shown plan.Field, groups []plan.Reference, action func(*engine.Run) types.Action) {
-	e := f.settings()
-	b.d.Add(engine.Step{
-		Change: change(engine.Creating(kind.Listener, f.name), "", append(e.fields, shown)),
-		Calls:  slices.Concat(v2API.createListener, awsapi.When(len(e.add) > 0, addCertificateCalls)),
-		Needs:  append([]plan.Reference{b.ref()}, groups...), Awaits: engine.AllDone(b.beforeForwarding(f)...),
-		Do: createListener(b.ref(), action, f.Listener, b.d.Identity.Marks(f.name), e.add),
+// closed is the action of a new listener until its rules exist. It is a stored format.
+var closed = Action{FixedResponse: &FixedResponse{StatusCode: 503, Body: "This listener is being set up."}}
+
+func (l ObservedListener) isClosed() bool { return l.Action.text() == closed.text() }
+
+// isClosed reports a listener that has never served, so that no change of it need wait for a target's health.
+func (e *router) isClosed() bool { return e.found.ARN == "" || e.found.isClosed() }
+
+// createListener takes the default action as the plan shows it. A listener that has rules gets that action last.
+func (e *router) createListener(f forward, shown plan.Field) {
+	to, edit := e.fallback, f.settings()
+	action := func(run *engine.Run) types.Action { return to.resolved(run, to.final).request(f.origin()) }
+	first, firstShown := action, shown
+	if len(e.rules) > 0 {
+		first, firstShown = func(*engine.Run) types.Action { return closed.request(f.origin()) }, plan.Field{Name: "action", To: closed.text()}
+	}
+	e.d.Add(engine.Step{
+		Change: change(engine.Creating(kind.Listener, f.name), "", append(edit.fields, firstShown)),
+		Calls:  slices.Concat(v2API.createListener, awsapi.When(len(edit.add) > 0, addCertificateCalls)),
+		Needs:  append([]plan.Reference{e.ref()}, to.needs...), Awaits: engine.AllDone(e.beforeForwarding(f)...), Enables: allReferred(to.final.served()),
+		Do: createListener(e.ref(), first, f.Listener, e.d.Identity.Marks(f.name), edit.add),
 	})
+	if len(e.rules) > 0 {
+		e.d.Add(engine.Step{
+			Change: change(engine.Updating(kind.Listener, f.name), "", []plan.Field{shown}), Calls: modifyListenerCalls,
+			Needs: append([]plan.Reference{e.listener}, to.needs...), Awaits: e.rulesGained(), Enables: allReferred(to.final.served()),
+			Do: openListener(e.listener, action),
+		})
+	}
 }
 
 // updateListener adds the step that makes an edit, unless that is empty.
@@ -174,58 +205,14 @@ func (b *balancer) updateListener(f forward, e listenerEdit, name string, awaits
 	if f.Action == nil {
 		e.needs = []plan.Reference{f.group}
 	}
-	if b.sticky(f) {
+	if b.anySticky(append(arnsOf(f.old), label(f.group))) {
 		e.stickiness = groupStickiness(b.Type)
 	}
 	step := engine.Step{
 		Change: change(engine.Updating(kind.Listener, name), f.have.ARN, e.fields), Calls: e.calls(), Needs: e.needs,
 		Awaits: append(engine.AllDone(b.beforeForwarding(f)...), awaits...), Do: e.apply,
 	}
-	b.takesTraffic(step.Key(), e.frees...)
+	b.letGo(&step, e.frees)
 	mark(&step, e.cautions)
 	b.d.Add(step)
-}
-
-// classicListener returns a listener as a classic balancer shows it.
-func classicListener(l Listener) ObservedListener {
-	return ObservedListener{Port: l.Port, Protocol: l.Protocol, Certificate: l.certificate(), TargetPort: l.TargetPort, TargetProtocol: l.TargetProtocol}
-}
-
-func describeClassicListener(l Listener) string {
-	return fmt.Sprintf("%s to %s:%d", l.Protocol, l.TargetProtocol, l.TargetPort)
-}
-
-// decideClassic decides about a classic balancer's health check and listeners.
-func (b *balancer) decideClassic() {
-	if fields := b.classicCheck.diff(b.have.HealthCheck); len(fields) > 0 {
-		b.modify(fields, setClassicCheckCalls, setClassicCheck(b.ref(), b.classicCheck))
-	}
-	for _, l := range b.Listeners {
-		name := listenerName(b.Name, l.Port)
-		have, exists := b.listener(l.Port)
-		fields := resource.Differ(nil, "protocol", have.Protocol, l.Protocol)
-		fields = resource.Differ(fields, "targetProtocol", have.TargetProtocol, l.TargetProtocol)
-		fields = resource.Differ(fields, "targetPort", optional(have.TargetPort), decimal(l.TargetPort))
-		key, cautions := engine.Updating(kind.Listener, name), certificateCautions(have, l)
-		calls, do := setClassicCertificateCalls, setClassicCertificate(b.have.ID, l)
-		switch {
-		case !exists:
-			key, calls, do = engine.Creating(kind.Listener, name), classicAPI.createListener, createClassicListener(b.have.ID, l)
-		case len(fields) > 0: // Classic has no call that changes these.
-			calls, do = slices.Concat(classicAPI.deleteListener, classicAPI.createListener), replaceClassicListener(b.have.ID, have, l)
-			cautions = append(cautions, "is deleted and created again, which ends its connections and drops its policies",
-				"if AWS refuses the new listener, the old one is put back")
-		}
-		if l.Protocol.encrypted() {
-			fields = resource.Differ(fields, "certificate", have.Certificate, l.certificate())
-		}
-		if len(fields) > 0 {
-			step := engine.Step{Change: change(key, "", fields), Calls: calls, Do: do}
-			b.redirect(&step, cautions, []handover.Flow{{Protocol: "tcp", Port: have.TargetPort}})
-			b.d.Add(step)
-		}
-	}
-	for _, l := range b.droppedListeners() {
-		b.dropListener(l, deleteClassicListener(b.have.ID, l.Port))
-	}
 }

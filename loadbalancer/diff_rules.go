@@ -10,10 +10,10 @@ import (
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/elbapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
@@ -43,99 +43,101 @@ var rules = resource.Kind[ObservedRule]{
 // kindRuleOrder is the kind, in a plan, of the priorities of a listener's rules.
 const kindRuleOrder = "listener-rule-order"
 
-func ruleCreates(listener string, l Listener) []plan.Key {
-	return each(l.Rules, func(r Rule) plan.Key { return engine.Creating(kind.ListenerRule, listener+"/"+r.Name) })
-}
-
-// ruleEditor decides the rules of one listener. So that no request loses its route, it moves
-// rules, then creates the new ones, then widens some, then narrows others, and deletes last.
-type ruleEditor struct {
-	*balancer
-	*resource.Planner
-	listener plan.Reference
-	wanted   Listener
-	have     []ObservedRule
-}
-
-// rulesWidened holds once the rules of the listener with this logical name match all that they are to.
-type rulesWidened string
-
-func (c rulesWidened) Subject() string { return string(c) }
-
-func (b *balancer) decideRules(l Listener) {
-	have, _ := b.listener(l.Port)
-	e := ruleEditor{b, resource.NewPlanner(b.d), plan.Reference{Kind: kind.Listener, Name: listenerName(b.Name, l.Port), ID: have.ARN}, l, have.Rules}
-	wants := each(l.Rules, e.want)
-	current := each(wants, func(want resource.Want[ObservedRule]) ObservedRule {
-		found, _ := rules.Find(e.Planner, want, e.have)
-		return found
-	})
-	priorities, ok := prioritize(each(current, priorityOf), each(e.have, priorityOf))
-	if !ok {
-		b.d.Fail(kind.Listener, e.listener.Name, awserrors.Conflict.Errorf("has no free priorities for its rules"))
-		return
+// decideRules plans the wanted rules. route.go gives the order.
+func (e *router) decideRules() {
+	e.move()
+	for _, r := range e.rules {
+		e.ensure(r)
 	}
-	e.move(current, priorities)
-	last := slices.Concat(ruleCreates(e.listener.Name, l), []plan.Key{engine.Updating(kind.Listener, e.listener.Name), engine.Updating(kind.Listener, later(e.listener.Name))})
-	for i, r := range l.Rules {
-		e.ensure(r, wants[i], current[i], priorities[i])
+	for _, r := range e.foreign {
+		e.d.Drift(kind.ListenerRule, e.listener.Name, r.have.ARN, "has the priority %d, and is not the owner's", r.priority)
 	}
-	for _, r := range e.have {
-		if r.Name == "" {
-			b.d.Drift(kind.ListenerRule, e.listener.Name, r.ARN, "has the priority %d, and is not the owner's", r.Priority)
+	for _, r := range append(slices.Clone(e.rules), e.fallback) {
+		for _, key := range r.changes() {
+			e.d.Enable(key, handover.Built(e.Name))
 		}
 	}
-	afterTheRest := rules
-	afterTheRest.BeforeDelete = func(_ *resource.Planner, r ObservedRule, step *engine.Step) {
-		step.Awaits = append(engine.AllDone(append(last, engine.Creating(kindIndex, b.Name))...), rulesWidened(e.listener.Name))
-		if !slices.ContainsFunc(current, func(kept ObservedRule) bool { return kept.Name == r.Name }) { // It is no mere duplicate.
-			step.Interrupt("its requests go to a later rule, or to the listener's action")
-		}
-		b.takesTraffic(step.Key(), arnsOf(r.forwards())...)
-	}
-	afterTheRest.Prune(e.Planner, e.have)
-}
-
-func priorityOf(r ObservedRule) int32 { return r.Priority }
-
-func (e ruleEditor) want(r Rule) resource.Want[ObservedRule] {
-	name := e.listener.Name + "/" + r.Name
-	return resource.Want[ObservedRule]{Name: name, Tags: e.Identity.Marks(name), InUse: always[ObservedRule]}
 }
 
 // move changes all priorities in one call, so that requests meet the old order or the new.
-func (e ruleEditor) move(current []ObservedRule, priorities []int32) {
-	var fields []plan.Field
+func (e *router) move() {
+	step := engine.Step{Change: change(engine.Updating(kindRuleOrder, e.listener.Name), e.listener.ID, nil), Calls: moveRulesCalls}
 	in := &elbv2.SetRulePrioritiesInput{}
-	for i, r := range current {
-		if r.ARN != "" && r.Priority != priorities[i] {
-			fields = resource.Differ(fields, e.wanted.Rules[i].Name, decimal(r.Priority), decimal(priorities[i]))
-			in.RulePriorities = append(in.RulePriorities, types.RulePriorityPair{RuleArn: &r.ARN, Priority: &priorities[i]})
+	for _, r := range e.rules {
+		if r.moves() {
+			step.Fields = resource.Differ(step.Fields, r.want.Name, decimal(r.have.Priority), decimal(r.priority))
+			in.RulePriorities = append(in.RulePriorities, types.RulePriorityPair{RuleArn: &r.have.ARN, Priority: &r.priority})
+		}
+		if passed := r.overtakes(slices.Concat(e.rules, e.dropped)); len(passed) > 0 {
+			step.Awaits = append(step.Awaits, e.takeOver(passed, r, step.Key()).Awaits...)
 		}
 	}
-	if len(fields) > 0 {
-		e.Add(engine.Step{
-			Change: change(engine.Updating(kindRuleOrder, e.listener.Name), e.listener.ID, fields), Calls: moveRulesCalls,
-			Do: func(ctx context.Context, run *engine.Run) error {
-				_, err := elbapi.V2Client(run).SetRulePriorities(ctx, in)
-				return unlessStale(run, err, "PriorityInUse")
-			},
-		})
+	step.Do = func(ctx context.Context, run *engine.Run) error {
+		_, err := elbapi.V2Client(run).SetRulePriorities(ctx, in)
+		return unlessStale(run, err, "PriorityInUse")
+	}
+	if len(step.Fields) > 0 {
+		e.d.Add(step)
 	}
 }
 
-func (e ruleEditor) ensure(r Rule, want resource.Want[ObservedRule], have ObservedRule, priority int32) {
-	from := e.wanted.origin()
-	s, differs := e.shiftOf(have.Action.canonical(from), r.Action, from)
-	fields, narrows := r.conditionFields(have.Rule)
-	want.Create = resource.Creation{
-		Fields: append([]plan.Field{{Name: "priority", To: decimal(priority)}, {Name: "action", To: s.final.text(), Unknown: slices.ContainsFunc(s.needs, unresolved)}}, fields...),
-		Needs:  append([]plan.Reference{e.listener}, s.needs...),
-		Awaits: engine.AllDone(append(s.awaits(e.listener.ID != ""), engine.Updating(kindRuleOrder, e.listener.Name), engine.Creating(kindIndex, e.Name))...),
+// takeOver states that changes give a route some requests of others. The proof is of the groups that are new to those.
+func (e *router) takeOver(donors []*route, r *route, changes ...plan.Key) handover.Proof {
+	if e.isClosed() {
+		return handover.Proof{}
+	}
+	e.refusePastLogin(r, donors)
+	old := distinct(slices.Concat(each(donors, func(donor *route) []string { return donor.have.served() })...))
+	for _, change := range changes {
+		e.takesTraffic(change, without(old, r.final.served())...)
+	}
+	return handover.Of(e.d).Prove(handover.Takeover{
+		By: plan.Reference{Kind: changes[0].Kind, Name: changes[0].Name, ID: r.have.ARN}, Old: old, New: e.poolsOf(without(r.final.served(), old)),
+	})
+}
+
+// inOrder holds once the requests that meet some conditions reach a rule only as the spec wants.
+func (e *router) inOrder(r *route, conditions Rule) []engine.Condition {
+	return append(e.gainedAhead(r, conditions), engine.Done(engine.Updating(kindRuleOrder, e.listener.Name)))
+}
+
+// ensure plans one wanted rule. A new one whose groups are yet to prove themselves is created parked, which starts their health checks.
+func (e *router) ensure(r *route) {
+	var open []engine.Condition // What must hold before it gains requests.
+	parks := false
+	if r.gains() {
+		proof := e.takeOver(e.donors(r), r, r.conditionsKey(), engine.Creating(kind.ListenerRule, r.name))
+		open = slices.Concat(e.inOrder(r, *r.want), proof.Awaits, engine.AllDone(r.awaits(!e.isClosed())...))
+		parks = r.have.ARN == "" && (proof.Held || !e.isClosed() && slices.ContainsFunc(r.final.served(), e.isFading))
+	}
+	creation := e.creation(*r.want, r.resolvedAction, r.priority, open)
+	if parks {
+		creation = e.creation(parked, r.resolvedAction, r.priority, nil)
+	}
+	if parks || e.isClosed() {
+		creation.Enables = allReferred(r.final.served())
+	}
+	ref, ok := e.ensureRule(r.name, r.have.ARN, creation)
+	switch {
+	case !ok:
+	case parks:
+		e.setConditions(r, ref, parked, open)
+	case ref.ID != "":
+		e.refuseWithoutItsGroups(r.name, r.have.Action, r.resolvedAction)
+		e.setConditions(r, ref, r.have.Rule, open)
+		e.setAction(r, ref)
+	}
+}
+
+func (e *router) creation(conditions Rule, to resolvedAction, priority int32, awaits []engine.Condition) resource.Creation {
+	return resource.Creation{
+		Fields: append([]plan.Field{{Name: "priority", To: decimal(priority)}, to.shown("")}, conditions.conditionFields(Rule{})...),
+		Needs:  append([]plan.Reference{e.listener}, to.needs...),
+		Awaits: append(engine.AllDone(append(to.awaits(false), engine.Creating(kindIndex, e.Name))...), awaits...),
 		Do: func(ctx context.Context, run resource.Run) (resource.Item, error) {
 			out, err := elbapi.V2Client(run).CreateRule(ctx, &elbv2.CreateRuleInput{
-				ListenerArn: aws.String(run.ID(e.listener)), Priority: &priority, Conditions: r.conditionRequests(),
-				Actions: []types.Action{s.resolved(run.Run, s.final).request(from)}, Tags: v2Tags(run.Tags),
+				ListenerArn: aws.String(run.ID(e.listener)), Priority: &priority, Conditions: conditions.conditionRequests(),
+				Actions: []types.Action{to.resolved(run.Run, to.final).request(e.wanted.origin())}, Tags: v2Tags(run.Tags),
 			})
 			if awsapi.HasCode(err, "PriorityInUse") { // Perhaps by this very rule, from a send whose reply was lost.
 				return resource.Item{}, resource.Unconfirmed(run.Run)
@@ -144,48 +146,114 @@ func (e ruleEditor) ensure(r Rule, want resource.Want[ObservedRule], have Observ
 			return resource.Item{ID: cmp.Or(made...)}, unlessStale(run.Run, err, "TargetGroupAssociationLimit")
 		},
 	}
-	all := e.have
-	if record, _ := e.Recorded(kind.ListenerRule, want.Name); record.ID != "" && !isRuleOf(record.ID, e.listener.ID) {
+}
+
+// ensureRule keeps the rule with an ARN or, given none, creates one. It reports false for one that has lost its tags.
+func (e *router) ensureRule(name, arn string, creation resource.Creation) (_ plan.Reference, ok bool) {
+	all := e.found.Rules
+	if record, _ := e.d.Recorded(kind.ListenerRule, name); record.ID != "" && !isRuleOf(record.ID, e.listener.ID) {
 		// It went with an earlier listener, so it need not be looked for.
-		all, want.Fits = append(slices.Clip(all), ObservedRule{Rule: Rule{Name: want.Name}, ARN: record.ID}), func(r ObservedRule) bool { return r.ARN != record.ID }
-	} else if i := slices.IndexFunc(all, func(r ObservedRule) bool { return r.ARN == record.ID && r.Name == "" }); i >= 0 && !e.Pending(record) {
-		inventory.ReportUntagged(e.Draft, kind.ListenerRule, want.Name, record.ID, all[i].Tags)
-		return
+		all = append(slices.Clip(all), ObservedRule{Rule: Rule{Name: name}, ARN: record.ID})
+	} else if i := slices.IndexFunc(all, func(r ObservedRule) bool { return r.ARN == record.ID && r.Name == "" }); i >= 0 && !e.d.Pending(record) {
+		inventory.ReportUntagged(e.d, kind.ListenerRule, name, record.ID, all[i].Tags)
+		return plan.Reference{}, false
 	}
 	ofBalancer := rules
 	ofBalancer.Tagger = e.partTagger()
-	if _, ref := ofBalancer.Ensure(e.Planner, want, all); ref.ID != "" {
-		e.refuseWithoutItsGroups(want.Name, s)
-		e.setConditions(ref, r, fields, narrows)
-		if differs {
-			e.addShift(s, subject{Reference: ref, have: have.Action, calls: modifyRuleCalls, after: ruleCreates(e.listener.Name, e.wanted), set: setRuleAction(ref.ID, from)})
-		}
-	}
+	_, ref := ofBalancer.Ensure(e.planner, resource.Want[ObservedRule]{
+		Name: name, Tags: e.d.Identity.Marks(name), Fits: func(r ObservedRule) bool { return r.ARN == arn }, Create: creation,
+	}, all)
+	return ref, true
 }
 
 func isRuleOf(ruleARN, listenerARN string) bool {
 	return listenerARN != "" && strings.HasPrefix(ruleARN, strings.Replace(listenerARN, ":listener/", ":listener-rule/", 1)+"/")
 }
 
-func (e ruleEditor) setConditions(ref plan.Reference, r Rule, fields []plan.Field, narrows bool) {
-	if len(fields) == 0 {
-		return
-	}
+func (e *router) setConditions(r *route, ref plan.Reference, have Rule, open []engine.Condition) {
 	step := engine.Step{
-		Change: change(engine.Updating(kind.ListenerRule, ref.Name+" (conditions)"), ref.ID, fields), Calls: modifyRuleCalls,
-		Awaits: engine.AllDone(append(ruleCreates(e.listener.Name, e.wanted), engine.Updating(kindRuleOrder, e.listener.Name))...),
+		Change: change(r.conditionsKey(), ref.ID, r.want.conditionFields(have)), Calls: modifyRuleCalls, Needs: []plan.Reference{ref}, Awaits: open,
 		Do: func(ctx context.Context, run *engine.Run) error {
-			_, err := elbapi.V2Client(run).ModifyRule(ctx, &elbv2.ModifyRuleInput{RuleArn: &ref.ID, Conditions: r.conditionRequests()})
+			in := &elbv2.ModifyRuleInput{RuleArn: aws.String(run.ID(ref)), Conditions: r.want.conditionRequests()}
+			_, err := elbapi.V2Client(run).ModifyRule(ctx, in)
 			return unlessStale(run, err)
 		},
 	}
-	if narrows {
-		step.Awaits = append(step.Awaits, rulesWidened(e.listener.Name))
-		step.Interrupt("some of its requests go to a later rule, or to the listener's action")
-	} else {
-		step.Enables = []engine.Condition{rulesWidened(e.listener.Name)}
+	if len(step.Fields) == 0 {
+		return
 	}
-	e.Add(step)
+	if r.loses() {
+		e.giveUp(r, &step, "some of its requests go")
+	} else {
+		step.Awaits = append(step.Awaits, engine.AllDone(actionKeys(kind.ListenerRule, r.name)...)...)
+	}
+	e.d.Add(step)
+}
+
+// setAction changes the action of a rule once that has no request which the spec sends elsewhere.
+func (e *router) setAction(r *route, ref plan.Reference) {
+	if !r.changesAction() {
+		return
+	}
+	if len(r.have.Forward) == 0 && r.isLive() {
+		e.refusePastLogin(r, e.donors(r))
+	}
+	awaits := e.inOrder(r, *r.want)
+	if r.loses() {
+		awaits = append(awaits, engine.Done(r.conditionsKey()))
+	}
+	e.addShift(r, subject{Reference: ref, calls: modifyRuleCalls, awaits: awaits, set: setRuleAction(ref.ID, e.wanted.origin())})
+}
+
+// giveUp makes a step that takes requests from a rule wait until they will get their new route, and that serves.
+func (e *router) giveUp(r *route, step *engine.Step, which string) {
+	heirs := e.heirs(r)
+	step.Awaits = append(step.Awaits, e.inOrder(r, r.have.Rule)...)
+	for _, other := range e.behind(r) {
+		isInTheWay := !other.isDefault && other.isLive() && other.have.overlaps(r.have.Rule) && other.name != r.name
+		if isInTheWay || slices.Contains(heirs, other) {
+			step.Awaits = append(step.Awaits, other.settled()...)
+		}
+	}
+	if e.isClosed() {
+		return
+	}
+	e.refuseToDropLogin(r, heirs)
+	m, old := handover.Of(e.d), r.have.served()
+	groups := distinct(slices.Concat(each(heirs, func(heir *route) []string { return heir.final.served() })...))
+	// A rule that the spec drops is not kept for the sake of a group that is to stay empty.
+	pools := slices.DeleteFunc(e.poolsOf(without(groups, old)), func(p *handover.Pool) bool { return !m.ExpectsTargets(p) })
+	proof := m.Prove(handover.Takeover{By: plan.Reference{Kind: step.Kind, Name: step.Name + " (old)", ID: r.have.ARN}, Old: old, New: pools})
+	step.Awaits = append(step.Awaits, proof.Awaits...)
+	e.takesTraffic(step.Key(), old...)
+
+	if len(heirs) > 0 && !slices.ContainsFunc(heirs, func(heir *route) bool { return heir.name == r.name }) {
+		step.Caution = which + " to a later rule, or to the listener's action"
+	}
+	if slices.ContainsFunc(heirs, func(heir *route) bool { return len(heir.final.Forward) == 0 && heir.final.text() != r.have.text() }) {
+		step.Interrupt("%s to a later rule, or to the listener's action", which)
+	}
+}
+
+// dropRules deletes the owner's rules that are not wanted, and those that have been replaced.
+func (e *router) dropRules() {
+	afterTheRest := rules
+	afterTheRest.BeforeDelete = func(_ *resource.Planner, have ObservedRule, step *engine.Step) {
+		step.Awaits = append(allReferred(arnsOf(have.forwards())), engine.Done(engine.Creating(kindIndex, e.Name)))
+		for _, r := range append(slices.Clone(e.rules), e.fallback) {
+			if r.name == have.Name || have.isParked() { // A parked rule keeps the health checks going for one of these.
+				step.Awaits = append(step.Awaits, r.settled()...)
+			}
+		}
+		if i := slices.IndexFunc(e.dropped, func(r *route) bool { return r.have.ARN == have.ARN }); i >= 0 && e.dropped[i].isLive() {
+			e.giveUp(e.dropped[i], step, "its requests go")
+		}
+		if have.isParked() { // It never had a request, so nothing is lost.
+			step.Destroys = false
+			e.d.Forget(kind.ListenerRule, have.Name, have.ARN)
+		}
+	}
+	afterTheRest.Prune(e.planner, e.found.Rules)
 }
 
 func setRuleAction(arn string, from origin) func(context.Context, *engine.Run, Action) error {

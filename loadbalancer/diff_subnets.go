@@ -119,7 +119,8 @@ func (b *balancer) updateSubnetsAndFamily(from, to []plan.Reference) bool {
 			Change: resource.Update(b.ref(), fields...), Calls: distinct(calls),
 			Needs: append(b.addresses.needs(), b.subnets...), Awaits: awaits, Enables: engine.AllUnused(without(current, wanted)...), Do: inTurn(actions...),
 		}
-		if len(without(wanted, current)) > 0 || b.IPAddressType == DualStack {
+		opens := len(without(wanted, current)) > 0 || b.IPAddressType == DualStack
+		if opens && len(b.beforeFamily()) == 0 { // Else some listener's traffic must move first.
 			step.Enables = append(step.Enables, handover.Opened{})
 		}
 		mark(&step, cautions)

@@ -109,9 +109,7 @@ func (b *balancer) destinationOf(f forward) string {
 func (b *balancer) building() []plan.Key {
 	keys := []plan.Key{b.creating(), engine.Updating(kind.LoadBalancer, b.Name)}
 	for _, l := range b.Listeners {
-		name := listenerName(b.Name, l.Port)
-		keys = append(keys, engine.Creating(kind.Listener, name), engine.Updating(kind.Listener, name), engine.Updating(kind.Listener, later(name)))
-		keys = append(keys, ruleCreates(name, l)...)
+		keys = append(keys, actionKeys(kind.Listener, listenerName(b.Name, l.Port))...)
 	}
 	for _, name := range b.groupNames() {
 		keys = append(keys, engine.Updating(kind.TargetGroup, name))

@@ -83,3 +83,10 @@ func TestDefaultsNeverChange(t *testing.T) {
 	assert.Equal(t, TCP, secure.TargetProtocol)
 	assert.Equal(t, "200-399", secure.HealthCheck.SuccessCodes)
 }
+
+func TestMarksOfUnfinishedEditsNeverChange(t *testing.T) {
+	assert.Equal(t, "api/blue@zk2q2a", naming.Predecessor("api/blue", naming.TargetGroup(owner, "api/blue")))
+	assert.Equal(t, "awsinfra:replaced", replacedKey)
+	assert.Equal(t, map[string][]string{"sourceCIDRs": {"192.0.0.8/32"}}, parked.conditions())
+	assert.Equal(t, `503 text/plain "This listener is being set up."`, closed.text())
+}

@@ -244,6 +244,8 @@ func (ds *specWriter) findMachines(group string, pools ...pool) (misfit string) 
 	return misfit
 }
 
+const keepsItsLogin = "has a login, which a spec cannot describe; it stays, and an edit that would forward past it is refused"
+
 // take adopts the load balancer and all its parts, and gives lb its name and its addresses.
 func (ds *specWriter) take(ctx context.Context, lb *LoadBalancer) error {
 	lb.Name = ds.Take(foundBalancer(ds.have))
@@ -256,12 +258,18 @@ func (ds *specWriter) take(ctx context.Context, lb *LoadBalancer) error {
 		if all, shown := listenerTags[l.ARN]; shown {
 			ds.TakePart(importer.Found{Kind: kind.Listener, ID: l.ARN, Tags: all}, listenerName(lb.Name, l.Port))
 		}
+		if l.HasLogin {
+			ds.Leave(importer.Found{Kind: kind.Listener, ID: l.ARN, AWSName: listenerName(lb.Name, l.Port)}, keepsItsLogin)
+		}
 	}
 	for _, arn := range sorted.Keys(ds.named) {
 		ds.TakeAs(foundGroup(ds.group(arn)), lb.Name+"/"+ds.named[arn])
 	}
 	for _, name := range sorted.Keys(ds.rules) {
 		ds.TakePart(foundRule(ds.rules[name]), lb.Name+"/"+name)
+		if r := ds.rules[name]; r.HasLogin {
+			ds.Leave(importer.Found{Kind: kind.ListenerRule, ID: r.ARN, AWSName: lb.Name + "/" + name}, keepsItsLogin)
+		}
 	}
 	return errors.Join(err, ds.describeAddresses(ctx, lb))
 }

@@ -61,25 +61,6 @@ func (lb *LoadBalancer) describeGroupAttributes(l *Listener, first bool, have ma
 	}
 }
 
-// awsDefaults has the values that AWS gives attributes, but for those that are off, zero or empty.
-// A spec leaves an attribute that it does not list as it is, so a wrong entry changes nothing.
-var awsDefaults = map[string][]string{
-	"client_keep_alive.seconds":                                                 {"3600"},
-	"dns_record.client_routing_policy":                                          {"any_availability_zone"},
-	"elb.http.desyncmitigationmode":                                             {"defensive"},
-	"routing.http.desync_mitigation_mode":                                       {"defensive"},
-	"routing.http.xff_header_processing.mode":                                   {"append"},
-	"routing.http2.enabled":                                                     {"true"},
-	"load_balancing.algorithm.type":                                             {"round_robin"},
-	keyCrossZone:                                                                {"use_load_balancer_configuration"},
-	"stickiness.app_cookie.duration_seconds":                                    {"86400"},
-	"stickiness.lb_cookie.duration_seconds":                                     {"86400"},
-	"stickiness.type":                                                           {"lb_cookie", "source_ip"},
-	"target_group_health.dns_failover.minimum_healthy_targets.count":            {"1"},
-	"target_group_health.unhealthy_state_routing.minimum_healthy_targets.count": {"1"},
-	"target_health_state.unhealthy.connection_termination.enabled":              {"true"},
-}
-
 // changedAttributes returns those that someone has set, but for the keys that have fields.
 func changedAttributes(have map[string]string, fields ...string) map[string]string {
 	changed := maps.Clone(have)

@@ -177,7 +177,7 @@ func TestOnlyChangedAttributesAreSent(t *testing.T) {
 
 		a.settle(plain)
 		assert.Equal(t, "60", a.balancer().Config["attribute "+keyIdleTimeout], "a dropped field returns to its default")
-		assert.Equal(t, "false", a.balancer().Config["attribute routing.http2.enabled"], "a dropped key is no longer managed")
+		assert.Equal(t, "true", a.balancer().Config["attribute routing.http2.enabled"], "so does a dropped key")
 
 		many := edited(plain, func(lb *LoadBalancer) {
 			lb.IdleTimeoutSeconds, lb.DeletionProtection = 61, true
@@ -188,11 +188,12 @@ func TestOnlyChangedAttributesAreSent(t *testing.T) {
 				lb.Attributes[log+".s3.bucket"], lb.Attributes[log+".s3.prefix"], lb.Attributes[log+".s3.enabled"] = "logs", log, "true"
 			}
 			for _, key := range []string{
-				"routing.http2", "waf.fail_open", "zonal_shift.config", "routing.http.xff_client_port", "routing.http.preserve_host_header",
+				"waf.fail_open", "zonal_shift.config", "routing.http.xff_client_port", "routing.http.preserve_host_header",
 				"routing.http.drop_invalid_header_fields", "routing.http.x_amzn_tls_version_and_cipher_suite",
 			} {
 				lb.Attributes[key+".enabled"] = "true"
 			}
+			lb.Attributes["routing.http2.enabled"] = "false"
 		})
 		must(a.reconcile(many)())
 		sizes := each(inputs[elbv2.ModifyLoadBalancerAttributesInput](a), func(in *elbv2.ModifyLoadBalancerAttributesInput) int { return len(in.Attributes) })

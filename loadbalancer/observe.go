@@ -77,7 +77,9 @@ func knownNames(r *engine.Reader, spec Spec, all bool) query {
 		return record.ID != "" && !hasOwnName(owner, record.ID) && !spec.Prune
 	}
 	addGroup := func(name string) {
-		if !wasAdopted(kind.TargetGroup, name) {
+		record, _ := r.Recorded(kind.TargetGroup, name)
+		isReadByID := isNamed(name) && record.ID != "" && hasOwnName(owner, record.ID) && isRenamed(owner, record)
+		if !wasAdopted(kind.TargetGroup, name) && !isReadByID {
 			q.groups.add(naming.TargetGroup(owner, name), name)
 		}
 	}
@@ -170,6 +172,10 @@ func (q query) followGroups(ctx context.Context, r *engine.Reader, spec Spec, o 
 		// The balancer that is being replaced takes its index with it.
 		replaced := len(f.balancers) == 0 && lb.ReplaceDNSName != ""
 		next.groups.all, search = next.groups.all || replaced, search || replaced
+		for _, wanted := range lb.TargetGroups { // A successor's name may follow from an earlier spec.
+			g := f.group(lb.Name + "/" + wanted.Name)
+			next.groups.all = next.groups.all || len(f.balancers) > 0 && (g == nil || !g.fits(wanted.settings(lb.withDefaults().Type)))
+		}
 		for _, name := range lb.withDefaults().groupNames() {
 			if f.group(name) == nil {
 				add(naming.TargetGroup(r.Owner, name), name)

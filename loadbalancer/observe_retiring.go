@@ -5,9 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/sorted"
+	"github.com/awsinfra/awsinfra/internal/tags"
 )
 
 // allForwards returns the groups of a listener's default action, and of its rules if those were read.
@@ -42,9 +49,20 @@ func (q query) readRetiring(ctx context.Context, r *engine.Reader, spec Spec, o 
 	}
 
 	retiring := map[string]bool{}
-	for _, g := range o.TargetGroups {
-		if names := wanted[balancerOf(g.Name)]; names != nil && !slices.Contains(names, g.Name) && r.Identity.Manages(g.Tags) {
-			retiring[balancerOf(g.Name)] = true
+	var going []*ObservedTargetGroup
+	for _, lb := range spec.LoadBalancers {
+		lb = lb.withDefaults()
+		retiring[lb.Name] = slices.ContainsFunc(o.LoadBalancers, func(have ObservedLoadBalancer) bool { return have.Name == lb.Name && o.awaitsOwnGroup(lb, have) })
+		for i := range o.TargetGroups {
+			g := &o.TargetGroups[i]
+			want, named := lb.namedGroup(strings.TrimPrefix(g.Name, lb.Name+"/"))
+			switch {
+			case balancerOf(g.Name) != lb.Name || lb.Type == Classic || !r.Identity.Manages(g.Tags):
+			case !slices.Contains(wanted[lb.Name], g.Name), named && !g.fits(want):
+				retiring[lb.Name], going = true, append(going, g)
+			case named && g.Attributes == nil: // It is a successor, which only its tags have shown.
+				retiring[lb.Name] = true
+			}
 		}
 	}
 	var reads []func() error
@@ -62,7 +80,47 @@ func (q query) readRetiring(ctx context.Context, r *engine.Reader, spec Spec, o 
 		}
 		reads = append(reads, partially(&g.Partial, missing))
 	}
-	return flight.All(reads...)
+	if err := flight.All(reads...); err != nil {
+		return err
+	}
+	return readScalingGroups(ctx, r, going)
+}
+
+// awaitsOwnGroup reports a listener that is to forward to a group of its own, and answers by itself or forwards to a named one.
+func (o *Observed) awaitsOwnGroup(lb LoadBalancer, have ObservedLoadBalancer) bool {
+	return lb.Type != Classic && slices.ContainsFunc(have.Listeners, func(l ObservedListener) bool {
+		arns := arnsOf(l.forwards())
+		toNamed := slices.ContainsFunc(o.TargetGroups, func(g ObservedTargetGroup) bool { return isNamed(g.Name) && slices.Contains(arns, g.ARN) })
+		return (len(arns) == 0 || toNamed) && slices.ContainsFunc(lb.withOwnGroups(), func(want Listener) bool { return want.Port == l.Port })
+	})
+}
+
+// scalingGroupKey is the tag that Auto Scaling gives each member.
+const scalingGroupKey = "aws:autoscaling:groupName"
+
+// readScalingGroups tells which targets are members of other people's scaling groups. It asks
+// EC2, so that a team which does not use Auto Scaling need not be able to reach that.
+func readScalingGroups(ctx context.Context, r *engine.Reader, groups []*ObservedTargetGroup) error {
+	var ids []string
+	for _, g := range groups {
+		ids = append(ids, each(g.Targets, func(t ObservedTarget) string { return t.ID })...)
+	}
+	reservations, err := ec2api.Matching(ctx, r, ec2api.Reservations, "instance-id", slices.DeleteFunc(sorted.Set(ids), isAddress)...)
+	groupOf := map[string]string{}
+	for _, reservation := range reservations {
+		for _, instance := range reservation.Instances {
+			all := awsapi.Pairs(instance.Tags, func(t ec2types.Tag) (key, value *string) { return t.Key, t.Value })
+			if all[tags.MemberKey] != r.Identity.Owner {
+				groupOf[aws.ToString(instance.InstanceId)] = all[scalingGroupKey]
+			}
+		}
+	}
+	for _, g := range groups {
+		for i, t := range g.Targets {
+			g.Targets[i].ScalingGroup = groupOf[t.ID]
+		}
+	}
+	return err
 }
 
 // addGroupsInUse gives a balancer the old groups that its listeners forward to

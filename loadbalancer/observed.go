@@ -73,11 +73,15 @@ type ObservedListener struct {
 	Forwards []ObservedForward
 	// Action is the default one in full, with ARNs for target groups.
 	Action Action
+	// HasLogin reports that clients must log in before that action.
+	HasLogin bool
 	// Rules are read only for a balancer that has or is to have some of the owner's.
 	Rules []ObservedRule
 	// TargetPort and TargetProtocol are a classic listener's.
 	TargetPort     int32
 	TargetProtocol Protocol
+	// Policies and TargetPolicies are the names of those that a classic listener has, and that its target port has.
+	Policies, TargetPolicies []string
 }
 
 // ObservedForward is one of the target groups among which a listener divides its traffic.
@@ -122,4 +126,6 @@ type ObservedTarget struct {
 	Reason string
 	// Description is Reason in AWS's words, which may give more, such as a status code.
 	Description string
+	// ScalingGroup names the Auto Scaling group of an instance, if that is not the owner's. It is read only for a group that is to go.
+	ScalingGroup string
 }

@@ -68,7 +68,7 @@ func Outputs(status scope.Status) Output {
 			groups[name] = append(groups[name], TargetGroupOutput{ListenerPort: port, ARN: record.ID})
 		case record.Kind == kind.TargetGroup && record.Attributes[attrNamed] != "":
 			named[name] = tags.Merge(named[name], map[string]string{part: record.ID})
-		case record.Kind == kind.ListenerRule:
+		case record.Kind == kind.ListenerRule && !isProbe(record.Name):
 			ruleARNs[name] = tags.Merge(ruleARNs[name], map[string]string{part: record.ID})
 		}
 	}

@@ -33,9 +33,14 @@ func observeClassic(lb types.LoadBalancerDescription) ObservedLoadBalancer {
 	for _, id := range lb.Subnets {
 		o.SubnetZones[id] = ""
 	}
+	targetPolicies := map[int32][]string{}
+	for _, backend := range lb.BackendServerDescriptions {
+		targetPolicies[aws.ToInt32(backend.InstancePort)] = sorted.Set(backend.PolicyNames)
+	}
 	for _, description := range lb.ListenerDescriptions {
 		if l := description.Listener; l != nil && l.LoadBalancerPort != 0 {
 			o.Listeners = append(o.Listeners, ObservedListener{
+				Policies: sorted.Set(description.PolicyNames), TargetPolicies: targetPolicies[aws.ToInt32(l.InstancePort)],
 				Port: l.LoadBalancerPort, Protocol: Protocol(aws.ToString(l.Protocol)).canonical(), Certificate: aws.ToString(l.SSLCertificateId),
 				TargetPort: aws.ToInt32(l.InstancePort), TargetProtocol: Protocol(aws.ToString(l.InstanceProtocol)).canonical(),
 			})

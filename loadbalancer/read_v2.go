@@ -96,6 +96,7 @@ func observeListener(l types.Listener) ObservedListener {
 		o.Certificate = aws.ToString(l.Certificates[0].CertificateArn)
 	}
 	o.Action = observeAction(l.DefaultActions, origin{o.Protocol, o.Port})
+	o.HasLogin = hasLogin(l.DefaultActions)
 	for _, action := range l.DefaultActions {
 		switch config := action.ForwardConfig; {
 		case config != nil && len(config.TargetGroups) > 1:

@@ -56,7 +56,9 @@ type ObservedRule struct {
 	Priority int32
 	// HasOtherSettings reports some that a spec cannot have, such as a regular expression.
 	HasOtherSettings bool
-	Tags             map[string]string
+	// HasLogin reports that clients must log in before its action.
+	HasLogin bool
+	Tags     map[string]string
 }
 
 // AWS's limits.
@@ -99,14 +101,13 @@ func (r Rule) conditions() map[string][]string {
 	return all
 }
 
-// conditionFields lists the conditions in which have differs. It also reports whether some request matches only have.
-func (r Rule) conditionFields(have Rule) (fields []plan.Field, narrows bool) {
+// conditionFields lists the conditions in which have differs.
+func (r Rule) conditionFields(have Rule) (fields []plan.Field) {
 	want, had := r.conditions(), have.conditions()
 	for _, name := range sorted.Set(append(sorted.Keys(want), sorted.Keys(had)...)) {
 		fields = resource.Differ(fields, name, strings.Join(had[name], ", "), strings.Join(want[name], ", "))
-		narrows = narrows || want[name] != nil && (had[name] == nil || len(without(had[name], want[name])) > 0)
 	}
-	return fields, narrows
+	return fields
 }
 
 func (r Rule) conditionRequests() (all []types.RuleCondition) {
@@ -161,7 +162,7 @@ func observeRule(raw types.Rule, from origin) ObservedRule {
 		}
 	}
 	o.Rule = r.canonical()
-	o.Action = observeAction(raw.Actions, from)
+	o.Action, o.HasLogin = observeAction(raw.Actions, from), hasLogin(raw.Actions)
 	// A regular expression leaves its condition with no values, and a repeated condition counts once.
 	o.HasOtherSettings = o.HasOtherSettings || len(o.conditionRequests()) != len(raw.Conditions)
 	return o

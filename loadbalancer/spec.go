@@ -106,7 +106,7 @@ type LoadBalancer struct {
 	// DeletionProtection blocks Delete, Prune and replacement. Classic lacks it.
 	DeletionProtection bool `json:"deletionProtection,omitempty"`
 	// Attributes sets further attributes by AWS's keys. A key that is dropped
-	// keeps its last value.
+	// returns to its default.
 	Attributes map[string]string `json:"attributes,omitempty"`
 	// Tags go on the balancer and its target groups, over the spec's.
 	Tags map[string]string `json:"tags,omitempty"`

@@ -2,7 +2,7 @@ package loadbalancer
 
 import (
 	"context"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,7 +17,7 @@ import (
 )
 
 // TargetGroup is one that has a name, so that actions, machines and [Service.Register] can refer to it, the
-// last two as "balancer/name". Its port, protocol and types cannot change; add another, and move the traffic.
+// last two as "balancer/name". Its port, protocol and types change by a replacement, as those of a listener's own do.
 type TargetGroup struct {
 	Name string `json:"name"`
 	// Port is that of the targets.
@@ -106,15 +106,13 @@ func (lb LoadBalancer) shareOf(group string) (first Listener, weighted bool) {
 }
 
 func (b *balancer) decideNamedGroups() {
-	for i, g := range b.TargetGroups {
+	for _, g := range b.TargetGroups {
 		f := forward{Listener: g.settings(b.Type), name: b.Name + "/" + g.Name}
+		f.sources = b.sourcesOf(f.name)
+		b.markReplaced(f.name)
 		have := b.group(f.name)
 		if have != nil && b.d.Identity.Manages(have.Tags) && !have.Partial {
 			f.own = slices.DeleteFunc(b.have.allForwards(), func(to ObservedForward) bool { return to.TargetGroupARN != have.ARN })
-			if was, want := groupName("", have.listener(0)), groupName("", f.Listener); was != want && have.Port != 0 && have.Protocol != "" {
-				b.d.Refuse(check.Invalid(b.field(fmt.Sprintf("targetGroups[%d]", i)),
-					"%s is %s, and AWS cannot change that to %s; add a group with another name, and move the traffic to it", have.ARN, was[3:], want[3:]))
-			}
 		}
 		if user, _ := b.shareOf(g.Name); user.Port == 0 {
 			b.d.Warn(kind.TargetGroup, f.name, "gets no traffic and no health checks, as no listener or rule forwards to it")
@@ -129,26 +127,52 @@ func (b *balancer) namedRef(name string) plan.Reference {
 	return b.d.Resolve(kind.TargetGroup, scope.Ref{Name: b.Name + "/" + name})
 }
 
-// readNamedGroup reads a destination such as "front/blue".
+// readNamedGroup reads a destination such as "front/blue". While that is being replaced, it has the old group and the new.
 func (to *destination) readNamedGroup(ctx context.Context, r *engine.Reader) error {
-	name := to.ref.Name
+	found, err := findNamedGroups(ctx, r, to.ref.Name)
+	if to.missing = len(found) == 0; err != nil {
+		return err
+	}
+	for _, arn := range sorted.Keys(found) {
+		to.id, to.tags = arn, found[arn]
+		one := destination{partial: to.tags == nil}
+		if to.foreign = to.tags != nil && !r.Identity.Owns(to.tags); to.foreign {
+			to.pools = nil
+			return nil
+		}
+		if !one.partial {
+			if err := one.readGroup(ctx, r, arn); err != nil {
+				return err
+			}
+		}
+		to.pools, to.zones = append(to.pools, one.pools...), distinct(append(to.zones, one.zones...))
+		to.partial = to.partial || one.partial || one.missing
+	}
+	to.incomplete = to.partial
+	return nil
+}
+
+// findNamedGroups returns the tags of the groups that have a logical name, which are nil where reads do not show them.
+func findNamedGroups(ctx context.Context, r *engine.Reader, name string) (tagsByID, error) {
 	var q selection
 	q.add(naming.TargetGroup(r.Owner, name), name)
-	found, err := groupSource.selected(ctx, r, q)
-	ids := each(found, func(g ObservedTargetGroup) string { return g.ARN })
-	if err == nil && len(ids) == 0 {
-		err = groupSource.search(ctx, r, &q, func(all map[string]string) bool { return r.Identity.Owns(all) && all[tags.NameKey] == name }, always)
-		ids = sorted.Keys(q.ids)
+	first, err := groupSource.selected(ctx, r, q)
+	if err != nil {
+		return nil, err
 	}
-	if to.missing = len(ids) == 0; err != nil || to.missing {
-		return err
+	if len(first) > 0 {
+		if all, err := tagsOf(ctx, r, first[0].ARN); err != nil || all[replacedKey] == "" {
+			return tagsByID{first[0].ARN: all}, err
+		}
 	}
-	if to.tags, err = tagsOf(ctx, r, ids[0]); err != nil {
-		return err
+	isOwners := func(all map[string]string) bool { return r.Identity.Owns(all) && all[tags.NameKey] == name }
+	found, err := groupSource.tagged(ctx, r, func(g ObservedTargetGroup) bool { return naming.IsTargetGroup(r.Owner, name, awsNameOf(g.ARN)) })
+	maps.DeleteFunc(found, func(_ string, all map[string]string) bool { return !isOwners(all) })
+	if err != nil || len(found) > 0 {
+		return found, err
 	}
-	to.id, to.partial, to.foreign = ids[0], to.tags == nil, to.tags != nil && !r.Identity.Owns(to.tags)
-	if to.incomplete = to.partial; to.partial || to.foreign {
-		return nil
+	if err := groupSource.search(ctx, r, &q, isOwners, always); err != nil {
+		return nil, err
 	}
-	return to.readGroup(ctx, r, ids[0])
+	return groupSource.tags(ctx, r, sorted.Keys(q.ids))
 }

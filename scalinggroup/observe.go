@@ -3,6 +3,7 @@ package scalinggroup
 import (
 	"cmp"
 	"context"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -240,22 +241,48 @@ func (g *ObservedGroup) readLaunchFailure(ctx context.Context, r *engine.Reader)
 	return err
 }
 
-// addTargetGroup resolves a name. That costs no call if a group in good order has a target group with the name in AWS that follows from it.
-func (o *Observed) addTargetGroup(ctx context.Context, r *engine.Reader, name string, have ObservedGroup) error {
+// addTargetGroup resolves a name. That costs no call if a group in good order has a target group with a name in AWS that follows from it.
+// A group stays with a target group that is being replaced until that is deleted, as it cannot see when the traffic moves.
+func (o *Observed) addTargetGroup(ctx context.Context, r *engine.Reader, name string, have ObservedGroup) (err error) {
 	record, _ := r.Recorded(kind.TargetGroup, name)
-	awsName, ref := naming.TargetGroup(r.Owner, name), plan.Reference{Kind: kind.TargetGroup, Name: name, ID: record.ID}
-	if i := slices.IndexFunc(have.TargetGroupARNs, func(arn string) bool { return strings.Contains(arn, "/"+awsName+"/") }); ref.ID == "" && i >= 0 && have.LaunchFailure == "" {
-		ref.ID = have.TargetGroupARNs[i]
+	ref := plan.Reference{Kind: kind.TargetGroup, Name: name, ID: record.ID}
+	for _, old := range r.Status.Resources {
+		if old.Kind == kind.TargetGroup && naming.IsPredecessor(old.Name, name) && slices.Contains(have.TargetGroupARNs, old.ID) {
+			ref.ID = old.ID
+		}
+	}
+	attached := slices.DeleteFunc(slices.Clone(have.TargetGroupARNs), func(arn string) bool {
+		return !naming.IsTargetGroup(r.Owner, name, path.Base(path.Dir(arn)))
+	})
+	if ref.ID == "" && len(attached) == 1 && have.LaunchFailure == "" {
+		ref.ID = attached[0]
 	}
 	if ref.ID == "" {
-		out, err := elbapi.V2Client(r).DescribeTargetGroups(ctx, &elbv2.DescribeTargetGroupsInput{Names: []string{awsName}})
-		if err != nil || len(out.TargetGroups) == 0 {
-			return awsapi.IgnoreNotFound(err)
-		}
-		ref.ID = aws.ToString(out.TargetGroups[0].TargetGroupArn)
+		ref.ID, err = findTargetGroup(ctx, r, name)
 	}
-	o.References = append(o.References, ref)
-	return nil
+	if ref.ID != "" {
+		o.References = append(o.References, ref)
+	}
+	return err
+}
+
+// findTargetGroup returns the ARN of a named target group, or "". It lists the region for one that has been replaced.
+func findTargetGroup(ctx context.Context, r *engine.Reader, name string) (string, error) {
+	for _, names := range [][]string{{naming.TargetGroup(r.Owner, name)}, nil} {
+		pages := elbv2.NewDescribeTargetGroupsPaginator(elbapi.V2Client(r), &elbv2.DescribeTargetGroupsInput{Names: names})
+		found, err := awsapi.Collect(ctx, pages, func(page *elbv2.DescribeTargetGroupsOutput) (arns []string) {
+			for _, g := range page.TargetGroups {
+				if naming.IsTargetGroup(r.Owner, name, aws.ToString(g.TargetGroupName)) {
+					arns = append(arns, aws.ToString(g.TargetGroupArn))
+				}
+			}
+			return arns
+		})
+		if err = awsapi.IgnoreNotFound(err); err != nil || len(found) > 0 {
+			return cmp.Or(found...), err
+		}
+	}
+	return "", nil
 }
 
 // Survey reads all the owner's groups and templates, and returns the decision to delete them.

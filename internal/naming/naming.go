@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -113,3 +114,35 @@ func TargetGroup(owner scope.Owner, name string) string {
 	balancer, _, _ := strings.Cut(name, "/")
 	return Name(owner, balancer, maxBalancerName, name)
 }
+
+// variantLength is how much of its end tells a named target group from those that it replaces.
+const variantLength = 2
+
+// NextTargetGroup returns the name of a target group that replaces others of the same logical name, whose AWS names are taken.
+// settings spells what AWS cannot change in it.
+func NextTargetGroup(owner scope.Owner, name, settings string, taken []string) string {
+	first := TargetGroup(owner, name)
+	for attempt := 0; ; attempt++ {
+		next := first[:len(first)-variantLength] + short(variantLength, settings, strconv.Itoa(attempt))
+		if next != first && !slices.Contains(taken, next) || attempt > len(taken)+maxCollisions {
+			return next
+		}
+	}
+}
+
+// maxCollisions ends the search for a free name, should all be taken.
+const maxCollisions = 100
+
+// IsTargetGroup reports whether [TargetGroup] or [NextTargetGroup] could have made an AWS name from a logical one.
+func IsTargetGroup(owner scope.Owner, name, awsName string) bool {
+	first := TargetGroup(owner, name)
+	return len(awsName) == len(first) && strings.HasPrefix(awsName, first[:len(first)-variantLength])
+}
+
+// Predecessor returns the logical name that a named target group has while it is being replaced.
+func Predecessor(name, awsName string) string {
+	return name + "@" + awsName[max(len(awsName)-nameHashLength, 0):]
+}
+
+// IsPredecessor reports whether [Predecessor] could have made a logical name from another.
+func IsPredecessor(old, name string) bool { return strings.HasPrefix(old, name+"@") }

@@ -1,0 +1,79 @@
+package loadbalancer
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// AWS checks a group's targets only while an action refers to the group, and starts afresh after a moment with none.
+// So a group that is to get traffic is first referred to in a way that gives it none:
+//
+//	The traffic comes by                       The group is referred to by
+//	A new rule                                 That rule, parked
+//	Another action, in place of a forward      That forward, with weight 0
+//	Another action, where that has no room     A probe: a parked rule that is deleted after the move
+
+// referred holds once the actions that are to forward to the group with this ARN keep its health checks going.
+// Whatever lets the group go awaits that, as when two actions swap their groups.
+type referred string
+
+func (c referred) Subject() string { return string(c) }
+
+func allReferred(arns []string) []engine.Condition {
+	return each(arns, func(arn string) engine.Condition { return referred(arn) })
+}
+
+// staysInUse reports whether a listener or a rule refers to a group both now and in the spec.
+func (b *balancer) staysInUse(group string) bool {
+	has := func(a Action) bool { return slices.Contains(arnsOf(a.forwards()), group) }
+	return slices.ContainsFunc(b.Listeners, func(l Listener) bool {
+		found, _ := b.listener(l.Port)
+		return has(found.action()) && has(b.defaultOf(l).final) || slices.ContainsFunc(l.Rules, func(want Rule) bool {
+			isIt := func(have ObservedRule) bool {
+				return have.Name == listenerName(b.Name, l.Port)+"/"+want.Name && has(have.Action)
+			}
+			return has(b.resolve(want.Action, l.origin()).final) && slices.ContainsFunc(found.Rules, isIt)
+		})
+	})
+}
+
+// isFading reports a group that is healthy only by actions which are to let it go.
+func (b *balancer) isFading(group string) bool {
+	return b.hasHealthyTarget(group) && !b.staysInUse(group)
+}
+
+// probePrefix begins the name of a probe. No name in a spec has a colon.
+const probePrefix = "probe:"
+
+func isProbe(ruleName string) bool { return strings.Contains(ruleName, "/"+probePrefix) }
+
+// probe keeps a group's health checks going until the listener's routes have settled, and returns what holds once it does.
+func (e *router) probe(group plan.Reference) engine.Condition {
+	awsName := e.awsNameOfGroup(group.Name)
+	name := e.listener.Name + "/" + probePrefix + awsName[max(len(awsName)-endingLength, 0):]
+	exists := engine.Done(engine.Creating(kind.ListenerRule, name))
+	if e.staysInUse(label(group)) || slices.Contains(e.probes, name) || slices.ContainsFunc(e.dropped, func(r *route) bool { return r.name == name }) {
+		return exists
+	}
+	priority := int32(maxPriority - len(e.probes))
+	for slices.ContainsFunc(slices.Concat(e.rules, e.dropped, e.foreign), func(r *route) bool { return r.priority == priority || r.have.Priority == priority }) {
+		priority -= maxRules
+	}
+	e.probes = append(e.probes, name)
+	creation := e.creation(parked, forwardingTo(group), priority, nil)
+	create := creation.Do
+	creation.Enables = allReferred([]string{label(group)})
+	creation.Do = func(ctx context.Context, run resource.Run) (resource.Item, error) {
+		item, err := create(ctx, run)
+		item.Phase = resource.Coming // A later pass moves the traffic, and deletes it.
+		return item, err
+	}
+	e.ensureRule(name, "", creation)
+	return exists
+}
