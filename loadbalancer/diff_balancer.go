@@ -269,11 +269,15 @@ func (b *balancer) updateSecurityGroups() {
 			consentTo(b.have.DNSName))
 		return
 	}
+	named := b.ref()
+	if len(b.beforeFamily()) > 0 { // Traffic moves after this update, and before that of the address type.
+		named.Name += " (security groups)"
+	}
 	handover.Of(b.d).Regroup(handover.Regrouping{
 		Reference: b.ref(), Have: b.have.SecurityGroupIDs, Want: b.securityGroups,
 		Step: func(from []string, to []plan.Reference) engine.Step {
 			return engine.Step{
-				Change: resource.Update(b.ref(), refsField("securityGroups", from, to)),
+				Change: resource.Update(named, refsField("securityGroups", from, to)),
 				Calls:  b.Type.api().setSecurityGroups, Do: setSecurityGroups(b.have, to),
 			}
 		},
