@@ -303,3 +303,33 @@ func TestADroppedSettingIsUndoneOnceThoughAnotherChangeFails(t *testing.T) {
 		assert.Equal(t, 1, w.count("ModifyInstanceAttribute"))
 	})
 }
+
+func TestAnAdoptedMachineKeepsWhatItsSpecDoesNotState(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.stock()
+		out, err := w.admin.RunInstances(w.ctx, &ec2.RunInstancesInput{
+			MinCount: aws.Int32(1), MaxCount: aws.Int32(1), ImageId: aws.String(awstest.ImageAMD64), InstanceType: "t3.large",
+			IamInstanceProfile: &types.IamInstanceProfileSpecification{Name: aws.String("admin")},
+			NetworkInterfaces: []types.InstanceNetworkInterfaceSpecification{{
+				DeviceIndex: aws.Int32(0), SubnetId: aws.String(w.ids["a"]), Groups: []string{w.ids["db"]}, AssociatePublicIpAddress: aws.Bool(true),
+			}},
+		})
+		require.NoError(t, err)
+		time.Sleep(window)
+		pass := func(changes ...change) passtest.Pass {
+			spec := specOf(machineWith("m", changes...))
+			spec.Instances[0].SecurityGroups = nil
+			spec.Adopt = []scope.Adoption{{Kind: "instance", Name: "m", ID: *out.Instances[0].InstanceId}}
+			return w.passOf(spec)
+		}
+		passtest.Settle(t, pass(profile("admin")))
+		passtest.Settle(t, pass(root(instance.Volume{SizeGiB: 20})))
+		got := w.only(awstest.KindInstance).Config
+		assert.Subset(t, got, map[string]string{"public": "true", "group " + w.ids["db"]: ""})
+		assert.NotContains(t, got, "profile", "the spec stated it, and has dropped it")
+		assert.Subset(t, w.only(awstest.KindVolume).Config, map[string]string{"size": "20", "type": "gp2", "encrypted": "false"})
+
+		_, err = pass(root(instance.Volume{KMSKey: "1234abcd-12ab-34cd-56ef-1234567890ab"}))()
+		assert.Equal(t, []string{"instances[0].rootVolume.kmsKey"}, passtest.Fields(err))
+	})
+}

@@ -149,7 +149,10 @@ func (m *ObservedInstance) wantedVolume(v listedVolume, device string, have Obse
 	want := v.Volume
 	if m.isAdopted() {
 		want.SizeGiB, want.Type = cmp.Or(want.SizeGiB, have.SizeGiB), cmp.Or(want.Type, have.Type)
-		want.Unencrypted, want.KMSKey = !have.Encrypted, "" // An alias cannot be compared with the ARN that AWS shows.
+		want.Unencrypted = !have.Encrypted
+		if strings.Contains(want.KMSKey, "alias/") { // It cannot be compared with the ARN that AWS shows.
+			want.KMSKey = ""
+		}
 		return want
 	}
 	want.SizeGiB = cmp.Or(want.SizeGiB, m.Image.Volumes[launch.SpellingIn(m.Image.Volumes, device)], have.SizeGiB)
@@ -166,7 +169,7 @@ func (m *ObservedInstance) fixedDifference(v listedVolume, want Volume, have Obs
 	switch {
 	case want.SizeGiB < have.SizeGiB:
 		return always("sizeGiB", number(want.SizeGiB), number(have.SizeGiB))
-	case want.Unencrypted == have.Encrypted && !(want.Unencrypted && m.marked(v.mark(markUnencrypted))):
+	case want.Unencrypted == have.Encrypted && (!want.Unencrypted || !m.marked(v.mark(markUnencrypted))):
 		return always("unencrypted", yes(want.Unencrypted), yes(!have.Encrypted))
 	case !hasKey && (want.KMSKey != "" || m.marked(v.mark(markKey))):
 		return always("kmsKey", want.KMSKey, have.KMSKey)
