@@ -91,7 +91,8 @@ func (b *balancer) keepForOthers(g ObservedTargetGroup) {
 			Message: "stays for the scaling group " + g.Targets[i].ScalingGroup,
 		})
 		b.d.Fail(kind.TargetGroup, g.Name, awserrors.Blocked.Errorf(
-			"%s has members of the scaling group %s, which is not the owner's; attach that to the new target group, and detach it from this one once the traffic has moved",
+			"%s has members of the scaling group %s, which is not the owner's; "+
+				"attach that to the new target group, and detach it from this one once the traffic has moved",
 			g.ARN, g.Targets[i].ScalingGroup))
 	}
 }

@@ -216,7 +216,7 @@ func (b *balancer) updateGroup(ref plan.Reference, f forward, g *ObservedTargetG
 func (b *balancer) beforeStickiness(arn string) (keys []plan.Key) {
 	add := func(a Action, subjectKind, name string) {
 		if len(a.Forward) > 1 && a.StickinessSeconds == 0 && slices.Contains(arnsOf(a.forwards()), arn) {
-			keys = slices.Concat(keys, actionKeys(subjectKind, name), []plan.Key{engine.Removing(subjectKind, name)})
+			keys = append(append(keys, actionKeys(subjectKind, name)...), engine.Removing(subjectKind, name))
 		}
 	}
 	for _, l := range b.have.Listeners {

@@ -205,3 +205,18 @@ func TestRegisteredTargetsFollowANamedGroupToItsSuccessor(t *testing.T) {
 		assert.Equal(t, "demo-api-yabepnhvzk2qrv", awsNameOf(a.group().ID))
 	}, realistic())
 }
+
+func TestARuleWithARegularExpressionIsNotReplaced(t *testing.T) {
+	simulate(t, func(t *testing.T, a *account) {
+		spec := edited(withNamedGroups("blue"), func(lb *LoadBalancer) {
+			lb.Listeners[0].Rules = []Rule{{Name: "api", Paths: []string{"/api/*"}, Action: toGroups("blue")}}
+		})
+		a.settle(spec)
+		hosts := types.RuleCondition{Field: aws.String("host-header"), HostHeaderConfig: &types.HostHeaderConditionConfig{RegexValues: []string{"^a+$"}}}
+		rule := &spec.LoadBalancers[0].Listeners[0].Rules[0]
+		must(a.v2.ModifyRule(a.ctx, &elbv2.ModifyRuleInput{RuleArn: aws.String(a.output().RuleARNs["6443/api"]), Conditions: append(rule.conditionRequests(), hosts)}))
+
+		rule.Paths, rule.Action = []string{"/v1/*"}, Action{FixedResponse: &FixedResponse{StatusCode: 404}}
+		assert.Equal(t, []string{"loadBalancers[0].listeners[0].rules[0]"}, a.refusal(spec))
+	})
+}

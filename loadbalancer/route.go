@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
@@ -163,6 +164,9 @@ func (e *router) arrange() bool {
 		r := e.firstToReplace(slices.Concat(e.rules, e.dropped, replaced))
 		if r == nil {
 			return true
+		}
+		if r.have.HasOtherSettings {
+			e.d.Refuse(check.Invalid(r.field, "%s has a condition or a rewrite that a spec cannot describe, and this edit would replace it; change one rule at a time", r.have.ARN))
 		}
 		replaced = append(replaced, &route{name: r.name, have: r.have, priority: r.have.Priority})
 		r.have = e.takeBest(r) // An earlier pass may have created it.
