@@ -134,6 +134,7 @@ func prune(p *resource.Planner, k *resource.Kind[ObservedGroup], spec Spec, o Ob
 			p.Record(kind.LaunchTemplate, t.Name, t.ID, nil)
 		}
 	}
+	reportUntaggedTemplates(p.Draft, spec, o.Templates)
 	k.PruneOrSpare(p, o.Groups, spec.Prune)
 	templates.PruneOrSpare(p, o.Templates, spec.Prune)
 }
@@ -199,6 +200,9 @@ func (c *decision) decide(k *resource.Kind[ObservedGroup], o *Observed) {
 			c.Fail(kind.ScalingGroup, c.Name, awserrors.Conflict.Errorf("%s %s; put the tag back, or adopt it", other.AWSName, c.Identity.Mismatch(other.Tags)))
 			return
 		}
+	}
+	if c.reportUntagged(o.Templates) {
+		return
 	}
 	if c.readsLag() {
 		c.keepAll()

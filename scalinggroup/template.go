@@ -81,6 +81,13 @@ func readTemplates(ctx context.Context, r *engine.Reader, spec Spec, groups []Ob
 		for _, item := range items {
 			found = append(found, ObservedTemplate{Name: item.Name, ID: item.ID, Tags: item.Tags})
 		}
+		untagged, err := templateSource.Untagged(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range untagged { // With no name, it is neither used nor pruned.
+			found = append(found, ObservedTemplate{ID: item.ID, Tags: tags.Merge(item.Tags, map[string]string{tags.NameKey: item.Name})})
+		}
 	}
 	err := flight.Each(found, func(i int, t ObservedTemplate) (err error) {
 		found[i].Versions, err = readVersions(ctx, r, t.ID)
@@ -176,6 +183,27 @@ func (c *decision) dataFields(old stamp) []plan.Field {
 	add("userData", old.userData != c.want.userData, c.UserData.String())
 	add("tags", old.tags != c.want.tags && old.image != "", "those of the spec")
 	return fields
+}
+
+// reportUntagged reports the group's recorded template if it has lost the owner's tags.
+func (c *decision) reportUntagged(all []ObservedTemplate) bool {
+	id := inventory.SettledID(c.Draft, kind.LaunchTemplate, c.Name)
+	i := slices.IndexFunc(all, func(t ObservedTemplate) bool { return t.Name == "" && t.ID == id })
+	if i >= 0 {
+		c.keepAll()
+		c.Uses(plan.Reference{Kind: kind.ScalingGroup, Name: c.Name, ID: c.have.AWSName})
+		inventory.ReportUntagged(c.Draft, kind.LaunchTemplate, c.Name, id, all[i].Tags)
+	}
+	return i >= 0
+}
+
+// reportUntaggedTemplates reports those that a prune would delete if they still had the owner's tags.
+func reportUntaggedTemplates(d *engine.Draft, spec Spec, all []ObservedTemplate) {
+	for _, t := range all {
+		if name := t.Tags[tags.NameKey]; t.Name == "" && spec.Prune && spec.group(name) == nil {
+			resource.Untagged(d, kind.LaunchTemplate, name, t.ID, t.Tags)
+		}
+	}
 }
 
 const kindVersion = "launch-template-version"
