@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/awsinfra/awsinfra/dns"
 	"github.com/awsinfra/awsinfra/instance"
@@ -109,7 +110,11 @@ var stages = []stage{
 }
 
 // component runs the stages on one draft.
-type component struct{ DeleteOptions }
+type component struct {
+	DeleteOptions
+	// onePass marks the plan of a delete, which has no later pass to finish a search.
+	onePass bool
+}
 
 func (component) Kinds() (kinds []string) {
 	for _, s := range stages {
@@ -118,7 +123,7 @@ func (component) Kinds() (kinds []string) {
 	for _, e := range extensions {
 		kinds = append(kinds, e.keeper.Kinds()...)
 	}
-	return kinds
+	return append(kinds, kindSearch)
 }
 
 func (component) Calls(spec Spec) (calls []awsapi.Call) {
@@ -237,8 +242,26 @@ func (df *differ) diffMachines() {
 }
 
 func (c component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
+	find := sync.OnceValues(func() (findings, error) {
+		m, err := readMarks(ctx, r)
+		if err != nil {
+			return findings{}, err
+		}
+		return search(ctx, r, m, c.onePass)
+	})
+	if dnsNames.Searching(r) { // The other reads would probably be in vain.
+		if f, err := find(); err != nil || f.zones.unfinished {
+			return f.around(nil), err
+		}
+	}
 	type survey = func(context.Context, *engine.Reader) (engine.Decision, error)
-	surveys := []survey{leftovers.Of(c.KubernetesCluster).Survey, c.surveyExtensions}
+	var found findings
+	surveys := []survey{leftovers.Of(c.KubernetesCluster).Survey, func(ctx context.Context, r *engine.Reader) (_ engine.Decision, err error) {
+		if found, err = find(); err != nil || found.zones.unfinished {
+			return nil, err
+		}
+		return c.surveyExtensions(ctx, r, found)
+	}}
 	for _, s := range slices.Backward(stages) {
 		surveys = append(surveys, s.Survey)
 	}
@@ -247,12 +270,12 @@ func (c component) Survey(ctx context.Context, r *engine.Reader) (engine.Decisio
 		decisions[i], err = read(ctx, r)
 		return err
 	})
-	return func(d *engine.Draft) {
+	return found.around(func(d *engine.Draft) {
 		if part := d.Owner.Part; part != "" {
 			d.Warn("owner", d.Owner.Name, "the scope has the part %q, but this deletes the whole cluster, with all its other parts", part)
 		}
 		for _, decide := range decisions {
 			decide(d)
 		}
-	}, err
+	}), err
 }

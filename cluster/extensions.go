@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -27,7 +26,7 @@ import (
 	"github.com/awsinfra/awsinfra/securitygroup"
 )
 
-// Scaling groups, DNS and roles need AWS services that many callers cannot reach, so a pass calls one
+// Scaling groups, DNS and roles need AWS services that many callers cannot reach, so a reconcile calls one
 // only if the spec, the status or a mark says that the owner uses it. The mark is a tag on the owner's VPC or,
 // in the user's VPC, on its security groups. It is set before the first create, and is a stored format.
 // It holds the words below, and the IDs of the zones in which the owner has something.
@@ -56,8 +55,10 @@ type extension struct {
 	calls    func(parts) []awsapi.Call
 	observe  func(ctx context.Context, r *engine.Reader, p parts, zoneIDs []string, o *Observed) error
 	// remains reports whether the observation shows something of the owner's.
-	remains  func(*differ) bool
-	diff     func(*differ)
+	remains func(*differ) bool
+	diff    func(*differ)
+	// search is nil for DNS, whose search may take several passes.
+	search   func(ctx context.Context, r *engine.Reader, thorough bool) (found bool, _ error)
 	survey   func(ctx context.Context, r *engine.Reader, opts DeleteOptions, zoneIDs []string) (engine.Decision, error)
 	holdings func(ctx context.Context, r *engine.Reader, zoneIDs []string) ([]resource.Holding, error)
 }
@@ -78,6 +79,7 @@ var extensions = []extension{
 		diff: func(df *differ) {
 			df.Within(inPools, df.diffScaling)
 		},
+		search: pools.Search,
 		survey: func(ctx context.Context, r *engine.Reader, _ DeleteOptions, _ []string) (engine.Decision, error) {
 			return pools.Survey(ctx, r)
 		},
@@ -97,7 +99,7 @@ var extensions = []extension{
 		remains: func(df *differ) bool { return len(dnsNames.ZonesInUse(df.Draft, df.dns, df.observed.DNS)) > 0 },
 		diff:    func(df *differ) { df.Within(inDNS, func() { dnsNames.Diff(df.Draft, df.dns, df.observed.DNS) }) },
 		survey: func(ctx context.Context, r *engine.Reader, opts DeleteOptions, zoneIDs []string) (engine.Decision, error) {
-			return dnsNames.SurveyWith(ctx, r, dns.DeleteOptions{Search: opts.Search, EmptyZones: opts.EmptyZones}, zoneIDs)
+			return dnsNames.SurveyWith(ctx, r, dns.DeleteOptions{EmptyZones: opts.EmptyZones}, zoneIDs)
 		},
 		holdings: dnsNames.HoldingsIn,
 	},
@@ -113,7 +115,8 @@ var extensions = []extension{
 		remains: func(df *differ) bool {
 			return len(df.observed.Roles.Profiles) > 0 || slices.ContainsFunc(df.observed.Roles.Roles, func(r role.ObservedRole) bool { return r.Name != "" })
 		},
-		diff: func(df *differ) { roles.Diff(df.Draft, df.roles, df.observed.Roles) },
+		diff:   func(df *differ) { roles.Diff(df.Draft, df.roles, df.observed.Roles) },
+		search: roles.Search,
 		survey: func(ctx context.Context, r *engine.Reader, _ DeleteOptions, _ []string) (engine.Decision, error) {
 			return roles.Survey(ctx, r)
 		},
@@ -128,7 +131,9 @@ func inPools(err error) error { return renamed(err, "groups", "scalingGroups") }
 func inDNS(err error) error { return check.Under("dns", err) }
 
 func (e extension) recordedIn(status scope.Status) bool {
-	return slices.ContainsFunc(status.Resources, func(record scope.Resource) bool { return slices.Contains(e.keeper.Kinds(), record.Kind) })
+	return slices.ContainsFunc(status.Resources, func(record scope.Resource) bool {
+		return slices.Contains(e.keeper.Kinds(), record.Kind) && !dnsNames.IsSearch(record)
+	})
 }
 
 // marks has the value of the mark, which may be empty, on each of the resources that can have it.
@@ -247,11 +252,7 @@ func (df *differ) diffExtensions() {
 			want += " " + id
 		}
 	}
-	carriers := df.carriers()
-	if len(carriers) == 0 && want != "" {
-		df.Warn("owner", df.Owner.Name, "has no VPC or security group to mark, so a delete with no status finds its scaling groups, DNS and roles only with the option search")
-	}
-	for _, ref := range carriers {
+	for _, ref := range df.carriers() {
 		if have[ref.ID] == want || df.observed.tagsLeftOut(ref.ID) {
 			continue
 		}
@@ -283,50 +284,39 @@ func (df *differ) carriers() (refs []plan.Reference) {
 }
 
 // surveyExtensions keeps the marked resources until all that their marks lead to is gone.
-func (opts DeleteOptions) surveyExtensions(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
-	m, err := readMarks(ctx, r)
-	used := m.inUse(r.Status)
-	if opts.Search {
-		used = extensions
-	}
-	decisions := make([]engine.Decision, len(used))
-	err = cmp.Or(err, flight.Each(used, func(i int, e extension) (err error) {
-		decisions[i], err = e.survey(ctx, r, opts, m.zoneIDs())
+func (opts DeleteOptions) surveyExtensions(ctx context.Context, r *engine.Reader, f findings) (engine.Decision, error) {
+	decisions := make([]engine.Decision, len(f.used))
+	err := flight.Each(f.used, func(i int, e extension) (err error) {
+		decisions[i], err = e.survey(ctx, r, opts, f.zoneIDs())
 		return err
-	}))
-	maps.DeleteFunc(m, func(_, value string) bool { return value == "" })
-	kept := engine.AllUnused(sorted.Keys(m)...)
+	})
+	kept := engine.AllUnused(f.carrierIDs()...)
 	return func(d *engine.Draft) {
 		for i, decide := range decisions {
 			enables := kept
-			if used[i].word == usesScaling { // Members may have public addresses.
-				for id := range m {
+			if f.used[i].word == usesScaling { // Members may have public addresses.
+				for id := range f.marks {
 					enables = append(slices.Clip(enables), ready.NoPublicAddresses(id))
 				}
 			}
 			if d.Between(nil, enables, func() { decide(d) }) && len(kept) > 0 {
-				d.Hold(engine.Hold{Key: engine.Removing(kindMark, used[i].word), Message: "stays while something that it leads to is left", Enables: kept, Passive: true})
+				d.Hold(engine.Hold{Key: engine.Removing(kindMark, f.used[i].word), Message: "stays while something that it leads to is left", Enables: kept, Passive: true})
 			}
 		}
 	}, err
 }
 
-// extendedHoldings returns the holdings to which the marks on core lead. Those resources are released last.
-func extendedHoldings(ctx context.Context, r *engine.Reader, core []resource.Holding) ([]resource.Holding, error) {
-	m := marks{}
-	for _, h := range core {
-		m[h.ID] = h.Tags[markKey]
-	}
+// extendedHoldings returns the holdings in the extensions that are in use. The marked resources are released after them.
+func extendedHoldings(ctx context.Context, r *engine.Reader, f findings) ([]resource.Holding, error) {
 	var readers []resource.HoldingsReader
-	for _, e := range m.inUse(r.Status) {
+	for _, e := range f.used {
 		readers = append(readers, func(ctx context.Context, r *engine.Reader) ([]resource.Holding, error) {
-			return e.holdings(ctx, r, m.zoneIDs())
+			return e.holdings(ctx, r, f.zoneIDs())
 		})
 	}
 	found, err := resource.ReadHoldings(ctx, r, readers...)
-	maps.DeleteFunc(m, func(_, value string) bool { return value == "" })
 	for i := range found {
-		found[i].FoundThrough = sorted.Keys(m)
+		found[i].FoundThrough = f.carrierIDs()
 	}
 	return found, err
 }

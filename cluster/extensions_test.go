@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"strings"
 	"testing"
 	"time"
 
@@ -154,22 +153,22 @@ func TestOnceTheyAreDroppedTheirServicesAreNotCalled(t *testing.T) {
 		a.ResetCalls()
 		a.restart()
 		a.settle(spec)
-		a.delete()
 		for _, call := range a.Calls() {
 			assert.NotContains(t, []awstest.Service{awstest.IAM, awstest.Route53, awstest.AutoScaling}, call.Service)
 			assert.NotContains(t, call.Action, "LaunchTemplate")
 		}
+		a.delete()
 	})
 }
 
-func TestInTheUsersVPCTheMarkOrASearchLeadsADeleteToThem(t *testing.T) {
+func TestInTheUsersVPCADeleteWithNoStatusFindsThem(t *testing.T) {
 	for _, groups := range [][]securitygroup.Group{{{Name: "web"}}, nil} {
 		inAccount(t, func(t *testing.T, a *account) {
 			spec := cluster.Spec{Network: byID(a.usersNetwork(1), "private-1"), SecurityGroups: groups, Roles: scaledService().Roles, DNS: dns.Spec{Zones: scaledService().DNS.Zones}}
-			before, opts := a.Resources(), cluster.DeleteOptions{Search: groups == nil}
-			assert.Equal(t, opts.Search, strings.Contains(passtest.Settle(t, a.pass(spec)).Plan.String(), "only with the option search"))
+			before := a.Resources()
+			assert.Empty(t, passtest.Settle(t, a.pass(spec)).Plan.Warnings)
 			a.restart()
-			passtest.Ready(t, a.deletePass(opts))
+			a.delete()
 			assert.Equal(t, before, a.Resources())
 		})
 	}
@@ -186,7 +185,7 @@ func TestAReleaseAndTheListOfOwnersCoverThem(t *testing.T) {
 		passtest.Ready(t, r.releasePass())
 		count := len(r.Resources())
 		r.restart()
-		passtest.Ready(t, r.deletePass(cluster.DeleteOptions{Search: true}))
+		passtest.Ready(t, r.deletePass(cluster.DeleteOptions{}))
 		assert.Len(t, r.Resources(), count)
 		assert.NotContains(t, fmt.Sprint(r.Resources()), "awsinfra:owner")
 	})

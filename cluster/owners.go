@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 
+	"github.com/go-logr/logr"
+
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
@@ -30,11 +32,15 @@ type OwnedResource struct {
 }
 
 // Owners lists the owners that have something in the region, in the order of
-// their tags. It needs no spec and no status, and writes nothing.
+// their tags. It needs no spec and no status, and writes nothing. It searches as
+// [Service.Delete] does, and tells the context's logger what it has passed over.
 func (s *Service) Owners(ctx context.Context) ([]Estate, error) {
 	byTag := map[string][]OwnedResource{}
 	err := s.runtime.Inspect(ctx, scope.Owner{}, func(ctx context.Context, r *engine.Reader) error {
-		holdings, err := readHoldings(ctx, r)
+		holdings, found, err := readHoldings(ctx, r, true)
+		if log := logr.FromContextOrDiscard(ctx); len(found.passedOver) > 0 || found.zones.passedOver != "" {
+			log.Info("Could not look everywhere for owners", "services", found.passedOver, "zones", found.zones.passedOver)
+		}
 		for _, h := range holdings {
 			if owner := h.Tags[tags.OwnerKey]; !h.Ended {
 				byTag[owner] = append(byTag[owner], OwnedResource{h.Kind, h.Name(), h.ID, h.Tags[tags.PartKey], tags.Adopted(h.ID, h.Tags)})

@@ -58,10 +58,10 @@ func isGlobal(call awsapi.Call) bool {
 	return strings.HasPrefix(call.Action, "iam:") || strings.HasPrefix(call.Action, "route53:")
 }
 
-// optionalCalls are those of the extensions that only the options ask for.
-func (w *policyWriter) optionalCalls() (calls []awsapi.Call) {
+// optionalCalls are those of the extensions that only a delete or a release makes.
+func (w *policyWriter) optionalCalls() []awsapi.Call {
+	calls := searchCalls()
 	for _, e := range extensions {
-		calls = append(calls, awsapi.When(w.Delete.Search, e.calls(w.spec.parts()))...)
 		calls = append(calls, awsapi.When(w.Release && e.word == usesDNS && e.wanted(w.spec), dnsNames.ReleaseCalls())...)
 	}
 	return calls
@@ -77,7 +77,7 @@ func (w *policyWriter) writeExtensions(owner scope.Owner, calls []awsapi.Call) {
 		zones = append(zones, zone(cmp.Or(r.Zone.ID, "*")))
 	}
 	named := []condition{{"ForAllValues:StringEquals", "route53:ChangeResourceRecordSetsNormalizedRecordNames", dnsNames.RecordNames(w.spec.DNS)}}
-	if w.Delete.EmptyZones || w.Delete.Search {
+	if w.Delete.EmptyZones {
 		zones, named = []string{zone("*")}, nil
 	}
 	w.allow("ChangeRecords", limited(calls, awsapi.Records), zones, named...)

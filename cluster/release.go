@@ -28,7 +28,7 @@ type ReleaseOptions struct {
 
 // PlanRelease returns what [Service.Release] would do, and writes nothing.
 func (s *Service) PlanRelease(ctx context.Context, sc scope.Scope, opts ReleaseOptions) (plan.Plan, error) {
-	return s.runtime.Plan(ctx, sc, releasing(opts))
+	return s.runtime.Plan(ctx, sc, releasing(opts, true))
 }
 
 // Release makes one pass at removing the library's tags from what the scope's owner
@@ -38,16 +38,17 @@ func (s *Service) PlanRelease(ctx context.Context, sc scope.Scope, opts ReleaseO
 // Stop reconciling first, or drop the resources from the spec with Prune off: a pass
 // would adopt again what the spec adopts, and create anew what else it lacks.
 func (s *Service) Release(ctx context.Context, sc scope.Scope, opts ReleaseOptions) (plan.Result, error) {
-	return s.runtime.Run(ctx, sc, releasing(opts))
+	return s.runtime.Run(ctx, sc, releasing(opts, false))
 }
 
-func releasing(opts ReleaseOptions) engine.Job {
+// releasing returns the job. With onePass, as for a plan, it leaves no search to a later pass.
+func releasing(opts ReleaseOptions, onePass bool) engine.Job {
 	return engine.Job{
 		Invalid: opts.validate(), Kinds: component{}.Kinds(), Deleting: true, Spanning: true, Calls: inventoryCalls,
 		Read: func(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
-			holdings, err := readHoldings(ctx, r)
+			holdings, found, err := readHoldings(ctx, r, onePass)
 			unreleased := slices.DeleteFunc(slices.Clone(opts.IDs), r.Released)
-			return func(d *engine.Draft) { opts.decide(d, holdings, unreleased) }, err
+			return found.around(func(d *engine.Draft) { opts.decide(d, holdings, unreleased) }), err
 		},
 	}
 }
@@ -83,7 +84,7 @@ func (opts ReleaseOptions) decide(d *engine.Draft, holdings []resource.Holding, 
 	for _, record := range d.Status.Resources {
 		_, hasTags := resource.AdoptableOf(adoptableKinds(), record.Kind)
 		switch {
-		case !d.Handles(record.Kind):
+		case !d.Handles(record.Kind), record.Kind == kindSearch, dnsNames.IsSearch(record):
 		case opts.IDs != nil && !held[record.ID] && !slices.Contains(opts.IDs, record.ID):
 			d.Keep(record)
 		case hasTags && record.Kind != kind.Rule && tombstone.Of(record) == "" && d.Pending(record):
@@ -96,28 +97,36 @@ func (opts ReleaseOptions) decide(d *engine.Draft, holdings []resource.Holding, 
 }
 
 // readHoldings lists them as a plan shows them: by kind, name and ID.
-func readHoldings(ctx context.Context, r *engine.Reader) ([]resource.Holding, error) {
+func readHoldings(ctx context.Context, r *engine.Reader, onePass bool) ([]resource.Holding, findings, error) {
 	var readers []resource.HoldingsReader
 	for _, s := range stages {
 		readers = append(readers, s.Holdings)
 	}
 	holdings, err := resource.ReadHoldings(ctx, r, readers...)
-	if err == nil {
-		var more []resource.Holding
-		more, err = extendedHoldings(ctx, r, holdings)
-		holdings = append(holdings, more...)
+	if err != nil {
+		return nil, findings{}, err
 	}
+	m := marks{}
+	for _, h := range holdings {
+		m[h.ID] = h.Tags[markKey]
+	}
+	found, err := search(ctx, r, m, onePass)
+	if err != nil || found.zones.unfinished {
+		return nil, found, err
+	}
+	more, err := extendedHoldings(ctx, r, found)
+	holdings = append(holdings, more...)
 	order := kindOrder()
 	rank := func(h resource.Holding) int { return cmp.Or(order[h.Kind], len(order)+1) }
 	sorted.With(holdings, func(a, b resource.Holding) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.ID, b.ID))
 	})
-	return holdings, err
+	return holdings, found, err
 }
 
 func inventoryCalls() (calls []awsapi.Call) {
 	for _, s := range stages {
 		calls = append(calls, s.InventoryCalls()...)
 	}
-	return calls
+	return append(calls, searchCalls()...)
 }

@@ -88,27 +88,27 @@ type DeleteOptions struct {
 	// and security groups, and detached CNI interfaces. Volumes are never
 	// deleted, and nothing is cleared from the user's VPC.
 	KubernetesCluster string `json:"kubernetesCluster,omitempty"`
-	// Search looks for scaling groups and roles, and through every hosted zone of the account,
-	// even if neither the status nor a mark on the owner's VPC or security groups says that it has any.
-	Search bool `json:"search,omitempty"`
 	// EmptyZones also deletes other people's records in the owner's zones. Without it they block the delete.
 	EmptyZones bool `json:"emptyZones,omitempty"`
 }
 
 // PlanDelete returns what [Service.Delete] would do, and writes nothing.
 func (s *Service) PlanDelete(ctx context.Context, sc scope.Scope, opts DeleteOptions) (plan.Plan, error) {
-	return s.runtime.Plan(ctx, sc, deleting(opts))
+	return s.runtime.Plan(ctx, sc, deleting(component{DeleteOptions: opts, onePass: true}))
 }
 
 // Delete makes one pass at deleting all that the scope's owner has, in every
 // one of its parts. It finds that by tags, so it needs no spec and no status.
 // Call it again until the result is ready.
+//
+// If Auto Scaling, IAM or Route 53 denies the caller or cannot be reached, and nothing
+// shows that the owner uses it, it is passed over, and the plan has a warning.
 func (s *Service) Delete(ctx context.Context, sc scope.Scope, opts DeleteOptions) (plan.Result, error) {
-	return s.runtime.Run(ctx, sc, deleting(opts))
+	return s.runtime.Run(ctx, sc, deleting(component{DeleteOptions: opts}))
 }
 
-func deleting(opts DeleteOptions) engine.Job {
-	job := engine.Deleting(component{opts})
+func deleting(c component) engine.Job {
+	job := engine.Deleting(c)
 	job.Spanning = true
 	return job
 }

@@ -196,7 +196,7 @@ func TestSomeoneElsesRecordIsNeverOverwritten(t *testing.T) {
 			assert.Len(t, call.Input.(*route53.ChangeResourceRecordSetsInput).ChangeBatch.Changes, 2, "a record and its marker")
 		}
 		a.restart()
-		passtest.Ready(t, a.deletion(dns.DeleteOptions{Search: true}))
+		passtest.Ready(t, a.deletion(dns.DeleteOptions{}))
 		assert.Equal(t, before, a.zone())
 	})
 }

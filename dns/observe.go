@@ -23,10 +23,14 @@ import (
 )
 
 // component is the package as the engine sees it.
-type component struct{ DeleteOptions }
+type component struct {
+	DeleteOptions
+	// onePass marks the plan of a delete, which has no later pass to finish a search.
+	onePass bool
+}
 
 // Kinds are the kinds of this package's status entries.
-func (component) Kinds() []string { return []string{kind.HostedZone, kind.Record} }
+func (component) Kinds() []string { return []string{kind.HostedZone, kind.Record, kindSearch} }
 
 // Basis returns the basis of an observation.
 func (component) Basis(observed *Observed) *plan.Basis { return &observed.Basis }
@@ -52,12 +56,15 @@ func (c component) ObserveInCluster(ctx context.Context, r *engine.Reader, spec 
 	if err != nil {
 		return o, err
 	}
+	if err := c.readTwins(ctx, r, spec, &o); err != nil {
+		return o, err
+	}
 	targets, err := readTargets(ctx, r, slices.DeleteFunc(slices.Clone(spec.Records), func(r Record) bool { return r.LoadBalancer.ID == "" }))
 	o.References = append(o.References, targets...)
 	return o, err
 }
 
-// ObserveZones goes by IDs where it can, so that its reads do not grow with the account. Only for an empty spec does it list all zones.
+// ObserveZones goes by IDs where it can, so that its reads do not grow with the account. Only a reconcile of an empty spec lists all zones.
 func (c component) ObserveZones(ctx context.Context, r *engine.Reader, spec Spec, zoneIDs []string) (o Observed, err error) {
 	o.Basis = r.Basis
 	var vpcs inventory.Wanted
@@ -79,12 +86,12 @@ func (c component) ObserveZones(ctx context.Context, r *engine.Reader, spec Spec
 			domains = append(domains, canonicalName(z.Domain))
 		}
 	}
-	if len(spec.Zones)+len(spec.Records) == 0 {
+	if len(spec.Zones)+len(spec.Records) == 0 && !r.Deleting { // A delete has its own search.
 		domains = []string{""}
 	}
 	for _, domain := range sorted.Set(domains) {
-		if err == nil {
-			err = c.search(ctx, r, domain, &o)
+		if err == nil { // Any private zone of a wanted domain may have been adopted.
+			err = o.addZones(ctx, r, domain, func(z types.HostedZone) bool { return domain != "" && isPrivate(z) || createdByOwner(r, z) })
 		}
 	}
 	for i := range o.Zones {
@@ -114,13 +121,28 @@ func knownZoneIDs(r *engine.Reader, spec Spec) []string {
 	return ids
 }
 
-// search adds the owner's zones of a domain, where any private one may have been adopted, or those that it has created of any domain.
-func (c component) search(ctx context.Context, r *engine.Reader, domain string, o *Observed) error {
+// readTwins adds the other zones that the owner has created for the spec's domains. Two writers
+// of a cluster can each make a VPC and a zone in it, and a status records only one of those.
+func (component) readTwins(ctx context.Context, r *engine.Reader, spec Spec, o *Observed) error {
+	for _, z := range spec.Zones {
+		if record, _ := r.Recorded(kind.HostedZone, z.Name); record.ID == "" || z.vpc().ID != "" {
+			continue
+		}
+		if err := o.addZones(ctx, r, canonicalName(z.Domain), func(z types.HostedZone) bool { return createdByOwner(r, z) }); err != nil {
+			return err
+		}
+	}
+	sorted.By(o.Zones, func(z ObservedZone) string { return z.ID })
+	return nil
+}
+
+// addZones reads the candidates among the zones of a domain, or of all for none.
+func (o *Observed) addZones(ctx context.Context, r *engine.Reader, domain string, isCandidate func(types.HostedZone) bool) error {
 	listed, err := listZones(ctx, r, domain)
 	var ids []string
 	for _, z := range listed {
 		known := slices.ContainsFunc(o.Zones, func(have ObservedZone) bool { return have.ID == idOf(z) })
-		if !known && (c.Search || domain != "" && awsapi.OrZero(z.Config).PrivateZone || strings.HasPrefix(aws.ToString(z.CallerReference), referencePrefix(r))) {
+		if !known && isCandidate(z) {
 			ids = append(ids, idOf(z))
 		}
 	}
@@ -161,7 +183,7 @@ func readZones(ctx context.Context, r *engine.Reader, ids []string) ([]ObservedZ
 // identify reads the tags of a private zone, and gives the owner's its name. Its create takes no
 // tags, so until those arrive its caller reference and its comment say whose it is.
 func (z *ObservedZone) identify(ctx context.Context, r *engine.Reader, raw types.HostedZone) error {
-	if !awsapi.OrZero(raw.Config).PrivateZone {
+	if !isPrivate(raw) {
 		return nil
 	}
 	out, err := client(r).ListTagsForResource(ctx, &route53.ListTagsForResourceInput{ResourceType: types.TagResourceTypeHostedzone, ResourceId: &z.ID})
@@ -171,7 +193,7 @@ func (z *ObservedZone) identify(ctx context.Context, r *engine.Reader, raw types
 		z.Name = r.NameIn(kind.HostedZone, z.ID, z.Tags)
 	}
 	name, commented := strings.CutPrefix(z.Comment, commentPrefix)
-	if commented && z.Tags[tags.OwnerKey] == "" && r.Identity.Owner != "" && strings.HasPrefix(aws.ToString(raw.CallerReference), referencePrefix(r)) {
+	if commented && z.Tags[tags.OwnerKey] == "" && r.Identity.Owner != "" && createdByOwner(r, raw) {
 		z.Name = name
 	}
 	return err
@@ -179,12 +201,20 @@ func (z *ObservedZone) identify(ctx context.Context, r *engine.Reader, raw types
 
 // Survey reads all that the owner has, and returns the decision to delete it.
 func (c component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
-	return c.SurveyWith(ctx, r, c.DeleteOptions, nil)
+	search, err := c.SearchZones(ctx, r, c.onePass)
+	if err != nil || search.Unfinished() {
+		return search.Await, err
+	}
+	decide, err := c.SurveyWith(ctx, r, c.DeleteOptions, search.ZoneIDs)
+	return func(d *engine.Draft) {
+		decide(d)
+		search.Note(d)
+	}, err
 }
 
-// SurveyWith is Survey with other options, and further zones in which the owner may have something.
+// SurveyWith is Survey with other options, for a caller that has searched the zones and found some.
 func (component) SurveyWith(ctx context.Context, r *engine.Reader, opts DeleteOptions, zoneIDs []string) (engine.Decision, error) {
-	c := component{opts}
+	c := component{DeleteOptions: opts}
 	o, err := c.ObserveZones(ctx, r, Spec{}, zoneIDs)
 	return func(d *engine.Draft) { c.Diff(d, Spec{Prune: true}, o) }, err
 }

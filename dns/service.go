@@ -78,19 +78,17 @@ func (s *Service) Reconcile(ctx context.Context, sc scope.Scope, spec Spec) (pla
 
 // DeleteOptions tunes a delete.
 type DeleteOptions struct {
-	// Search reads every zone of the account, for the owner's records and adopted zones. Without it only the status leads to those.
-	Search bool `json:"search,omitempty"`
 	// EmptyZones also deletes other people's records in the owner's zones. Without it they block the delete.
 	EmptyZones bool `json:"emptyZones,omitempty"`
 }
 
 // PlanDelete returns what [Service.Delete] would do, and writes nothing.
 func (s *Service) PlanDelete(ctx context.Context, sc scope.Scope, opts DeleteOptions) (plan.Plan, error) {
-	return s.runtime.Plan(ctx, sc, engine.Deleting(component{opts}))
+	return s.runtime.Plan(ctx, sc, engine.Deleting(component{DeleteOptions: opts, onePass: true}))
 }
 
-// Delete makes one pass at deleting the zones and records of the scope's owner and part. It needs no spec.
-// With no status, it looks in the user's zones only as opts says. Call it again until the result is ready.
+// Delete makes one pass at deleting the zones and records of the scope's owner and part. It searches
+// every zone of the account, so it needs no spec and no status. Call it again until the result is ready.
 func (s *Service) Delete(ctx context.Context, sc scope.Scope, opts DeleteOptions) (plan.Result, error) {
-	return s.runtime.Run(ctx, sc, engine.Deleting(component{opts}))
+	return s.runtime.Run(ctx, sc, engine.Deleting(component{DeleteOptions: opts}))
 }

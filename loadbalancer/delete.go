@@ -55,8 +55,9 @@ func readAll(ctx context.Context, r *engine.Reader) (o Observed, err error) {
 	q.addAdopted(r)
 	// So that a fleet does not read each other's tags, what another owner has built
 	// counts only if the status is lost, or in a VPC that the status has.
+	isLost := !slices.ContainsFunc(r.Status.Resources, func(record scope.Resource) bool { return record.ID != "" && record.Kind != kind.Account })
 	isCandidate := func(id, vpcID string) bool {
-		return !naming.Derived(awsNameOf(id)) || len(r.Status.Resources) == 0 || slices.ContainsFunc(r.Status.Resources, func(record scope.Resource) bool {
+		return !naming.Derived(awsNameOf(id)) || isLost || slices.ContainsFunc(r.Status.Resources, func(record scope.Resource) bool {
 			return vpcID != "" && (record.ID == vpcID || record.Attributes[kind.AttrVPC] == vpcID)
 		})
 	}

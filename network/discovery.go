@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
@@ -73,8 +75,11 @@ func (df *differ) mark(s *desiredSubnet, subnet ObservedResource) {
 }
 
 // surveyMarks finds the user's subnets that the owner has tagged, and returns the decision to remove those tags.
-func surveyMarks(ctx context.Context, ob *observer) (engine.Decision, error) {
-	marked, err := inventory.Subnets.Matching(ctx, ob.Reader, "tag-key", ob.Identity.MarkKey())
+func surveyMarks(ctx context.Context, ob *observer) (_ engine.Decision, err error) {
+	var marked []inventory.Item[*types.Subnet]
+	if !ob.hasPlainVPC(ctx) { // Any that a part has marked in another VPC are found once the owner's is gone.
+		marked, err = inventory.Subnets.Matching(ctx, ob.Reader, "tag-key", ob.Identity.MarkKey())
+	}
 	return func(d *engine.Draft) {
 		for _, subnet := range marked {
 			unmark(d, ObservedResource{ID: subnet.ID, Tags: subnet.Tags})

@@ -48,7 +48,7 @@ type options struct {
 	strict, simulate, yes, once, prune     bool
 	destroy, detailedExitCode, waitHealthy bool
 	release, allowImport                   bool
-	search, emptyZones, forRoles           bool
+	emptyZones, forRoles                   bool
 	window, poll, timeout                  time.Duration
 
 	kubernetesCluster string
@@ -98,7 +98,6 @@ func (o *options) flagSet() *flag.FlagSet {
 		flags.StringVar(&o.kubernetesCluster, "kubernetes-cluster", "", "on destroy, also delete what the Kubernetes cluster `NAME` left in the VPC")
 	}
 	if o.is("plan", "destroy", "policy") {
-		flags.BoolVar(&o.search, "search", false, "on destroy, look for scaling groups, zones and roles even if nothing says that there are some")
 		flags.BoolVar(&o.emptyZones, "empty-zones", false, "on destroy, also delete others' records in the owner's zones")
 	}
 	if o.is("policy") {
@@ -202,8 +201,8 @@ func parseArgs(args []string) (options, error) {
 		return o, errors.New("--destroy cannot go with --release")
 	case o.is("plan") && o.kubernetesCluster != "" && !o.destroy:
 		return o, errors.New("--kubernetes-cluster needs --destroy")
-	case o.is("plan") && (o.search || o.emptyZones) && !o.destroy:
-		return o, errors.New("--search and --empty-zones need --destroy")
+	case o.is("plan") && o.emptyZones && !o.destroy:
+		return o, errors.New("--empty-zones needs --destroy")
 	}
 	return o, nil
 }

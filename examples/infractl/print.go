@@ -27,7 +27,7 @@ func (a *app) policy(ctx context.Context) error {
 	}
 	write := cluster.IAMPolicy
 	switch hasRoles := len(a.in.Spec.Roles) > 0; {
-	case a.forRoles && !hasRoles && !a.search:
+	case a.forRoles && !hasRoles:
 		return errors.New("--for-roles: the file has no roles")
 	case a.forRoles:
 		write = cluster.RolePolicy

@@ -163,7 +163,7 @@ func (a *app) wording() wording {
 }
 
 func (a *app) deleteOptions() cluster.DeleteOptions {
-	return cluster.DeleteOptions{KubernetesCluster: a.kubernetesCluster, Search: a.search, EmptyZones: a.emptyZones}
+	return cluster.DeleteOptions{KubernetesCluster: a.kubernetesCluster, EmptyZones: a.emptyZones}
 }
 
 // limit applies --timeout.

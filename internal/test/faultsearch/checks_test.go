@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
@@ -82,9 +83,19 @@ func (w *world) expectAccount(when string, want []awstest.Resource) {
 
 var (
 	rulePriority = regexp.MustCompile(`rule \d+`)
-	versionTag   = regexp.MustCompile(`(aws:ec2launchtemplate:version|awsinfra:rollout)=\d+`)
+	versionTag   = regexp.MustCompile(`(aws:ec2launchtemplate:version|awsinfra:rollout)=(\d+)`)
 	generated    = regexp.MustCompile(`arn:[^ ,]+|\b[a-z]+-0[0-9a-f]{16}\b|\b54\.[\d.]+|\b2600:[0-9a-f]+:[0-9a-f]+:[0-9a-f]*|\b[0-9a-f]{16}\b|\bZ[0-9A-Z]{10,}\b|[\w.-]+\.elb\.amazonaws\.com`)
 )
+
+// latestVersion returns the highest number of a launch template's version that a description names.
+func latestVersion(description []string) (latest int) {
+	for _, line := range description {
+		if match := versionTag.FindStringSubmatch(line); match != nil {
+			latest = max(latest, must(strconv.Atoi(match[2])))
+		}
+	}
+	return latest
+}
 
 // withoutVersions returns a description without the numbers of launch templates' versions.
 func withoutVersions(description []string) (lines []string) {

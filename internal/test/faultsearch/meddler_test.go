@@ -62,7 +62,9 @@ func (w *world) damage(r *rand.Rand, victim awstest.Resource) (err error) {
 	case awstest.KindSecurityGroup:
 		if destroy {
 			_, err = console.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: id})
-			w.lostGroup = w.lostGroup || err == nil
+			if err == nil {
+				w.lostGroups++
+			}
 		} else if victim.Tags["awsinfra:name"] != cluster.CloudControllerGroup { // That one is shared, so a rule would stay.
 			_, err = console.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: id, IpProtocol: aws.String("-1"), CidrIp: aws.String("0.0.0.0/0")})
 		}

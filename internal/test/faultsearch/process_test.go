@@ -80,7 +80,7 @@ func (p *process) pass(ctx context.Context) (result plan.Result, _ []awstest.Cal
 	case releasing:
 		result, err = p.service.Release(ctx, p, cluster.ReleaseOptions{})
 	case deleting:
-		result, err = p.service.Delete(ctx, p, cluster.DeleteOptions{Search: p.searches})
+		result, err = p.service.Delete(ctx, p, cluster.DeleteOptions{})
 	}
 	p.cloud.ResetCalls()
 	if *trace {

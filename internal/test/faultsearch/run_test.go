@@ -69,8 +69,6 @@ func (w *world) play(injector *faults.Injector, clean accounts) (conflict bool) 
 		if ph.ends() && quiet && !w.schedule.twoControllers {
 			w.expectAccount("when the "+string(ph)+" is first ready", w.remains[ph])
 		}
-		// With no status, the delete may have removed the mark while reads still hid a new launch template or role.
-		w.searches = ph == deleting && !quiet && w.schedule.life == scaled && w.schedule.losesStatus(ph)
 		if quiet = ph.ends() || !w.schedule.hurried[ph]; quiet {
 			controllers[0].settle()
 		}

@@ -65,13 +65,3 @@ type schedule struct {
 	// that are swept later, and the conflict of two VPCs.
 	several bool
 }
-
-// losesStatus reports whether a fault empties the store during the phase.
-func (s schedule) losesStatus(ph phase) bool {
-	for point, fault := range s.faults {
-		if point.Phase == string(ph) && fault.Forgets {
-			return true
-		}
-	}
-	return false
-}

@@ -32,10 +32,8 @@ type world struct {
 	phase phase
 	// killed reports that a person has ended a machine, which is never undone.
 	killed bool
-	// lostGroup reports that a person has deleted a security group. A launch template that named it needs another version.
-	lostGroup bool
-	// searches makes a delete look for what no mark leads to.
-	searches bool
+	// lostGroups counts the security groups that a person has deleted.
+	lostGroups int
 	// live is nil outside the edit phase.
 	live *liveService
 	log  []string
@@ -110,7 +108,8 @@ func (w *world) compare(want accounts) {
 		want[w.phase] = got
 	}
 	clean := want[w.phase]
-	if w.lostGroup {
+	// A launch template's version cannot be changed, so each new ID of a group that it names takes another one.
+	if extra := latestVersion(got) - latestVersion(clean); extra > 0 && extra <= w.lostGroups {
 		clean, got = withoutVersions(clean), withoutVersions(got)
 	}
 	if !slices.Equal(clean, got) {
