@@ -132,6 +132,11 @@ func (df *differ) ensureZone(index int, z Zone) plan.Reference {
 		return plan.Reference{Incomplete: true}
 	}
 	have, ref := zones.Ensure(df.Planner, want, df.zones)
+	for i := range df.zones {
+		if other := &df.zones[i]; ref.ID != "" && want.InUse(have) && df.isSpareTwin(other, have) {
+			df.sweepTwin(other)
+		}
+	}
 	if ref.ID != "" && !want.InUse(have) {
 		df.Add(engine.Step{
 			Change: resource.Update(ref, resource.RefField("vpc", vpc)), Calls: associateCalls, Needs: []plan.Reference{vpc},
@@ -142,6 +147,40 @@ func (df *differ) ensureZone(index int, z Zone) plan.Reference {
 		})
 	}
 	return ref
+}
+
+// isSpareTwin reports whether a second writer has created z beside the zone that is kept,
+// in a VPC of its own. One to which someone has added a record or a VPC is not spare.
+func (df *differ) isSpareTwin(z *ObservedZone, kept ObservedZone) bool {
+	isTwin := z.ID != kept.ID && z.Name == kept.Name && z.Domain == kept.Domain && z.Comment == commentPrefix+z.Name
+	if !isTwin || len(z.VPCIDs) > 1 || df.Adopts(z.ID) || tags.Adopted(z.ID, z.Tags) {
+		return false
+	}
+	if slices.ContainsFunc(df.spec.Records, func(r Record) bool { return r.Zone.ID == z.ID }) {
+		return false
+	}
+	return !slices.ContainsFunc(df.entries[z.ID], func(e entry) bool {
+		listed := slices.ContainsFunc(df.spec.Records, func(r Record) bool { return r.Zone.Name == z.Name && r.key() == e.key })
+		return !listed || df.obstacle(e) != ""
+	})
+}
+
+// sweepTwin deletes a spare zone with its records, also without prune.
+func (df *differ) sweepTwin(z *ObservedZone) {
+	entries := df.entries[z.ID]
+	df.Leave(z.ID)
+	for _, e := range entries {
+		df.Leave(e.id())
+	}
+	calls := slices.Concat(zones.DeleteCalls, awsapi.When(len(entries) > 0, changeCalls))
+	df.Add(resource.Deletion(kind.HostedZone, z.Name, z.ID, calls, func(ctx context.Context, run *engine.Run) error {
+		for _, e := range entries {
+			if err := change(ctx, run, z.ID, e.sets()); err != nil {
+				return err
+			}
+		}
+		return zones.Delete(ctx, run, *z)
+	}))
 }
 
 // unlessVPCLags waits for a new VPC. A clash in it may be with this very zone, which reads do not show there yet.

@@ -183,8 +183,10 @@ func (r *Run) Stalled() bool { return r.age() > r.Window }
 
 // stalledOn is Stalled, but allows a second window once AWS's answer has changed. A VPC
 // may be unknown for a window, say, and then have a CIDR that reads miss for another.
+// So it does for "not found": a duplicate may be unknown for a window, and then be
+// swept by another writer, which reads miss for a second one.
 func (r *Run) stalledOn(err error) bool {
-	if r.clock.variesWith(awsapi.Code(err)) {
+	if r.clock.variesWith(awsapi.Code(err)) || r.step.meansAbsent(err) {
 		return r.age() > 2*r.Window
 	}
 	return r.Stalled()
