@@ -28,7 +28,7 @@ func TestAMachinePoolIsAScalingGroupOfNodes(t *testing.T) {
 		Name: "pool", Size: &size, Types: []string{"m5.large", "m6i.large"}, Spot: &scalinggroup.Spot{OnDemandBase: 1}, Subnets: []scope.Ref{{Name: "private-2"}},
 		Image: ami.Selector{Family: ami.ClusterAPI, KubernetesVersion: "v1.33.1", Owners: []string{}}, InstanceProfile: "nodes", KeyName: "key",
 		SecurityGroups: []scope.Ref{{Name: "node"}, {Name: "cloud-controller"}, {ID: "sg-1"}}, RootVolume: scalinggroup.Volume{SizeGiB: 40},
-		Rollout: scalinggroup.Rollout{Disabled: true}, Tags: map[string]string{"a": "b", "kubernetes.io/cluster/c": "owned"},
+		Rollout: scalinggroup.Rollout{Disabled: true, IgnoreUserData: true}, Tags: map[string]string{"a": "b", "kubernetes.io/cluster/c": "owned"},
 	}}, in.Spec.ScalingGroups)
 	require.Len(t, in.Warnings, 1)
 	assert.Contains(t, in.Warnings[0], "spec.defaultCoolDown: this field is not acted on")
