@@ -230,8 +230,8 @@ func (df *differ) diffMachines() {
 	df.stateDestinations()
 	df.diffScaling = pools.StateFacts(df.Draft, df.pools, df.observed.ScalingGroups)
 	df.Within(inNetwork, df.diffRoutes)
+	refuseStranding(df.Draft, df.spec, df.network.Prune, df.tiers, df.observed)
 	if df.network.Prune {
-		refuseStranding(df.Draft, df.spec, df.tiers, df.observed)
 		df.awaitMovingMembers()
 	}
 	df.diffBalancing()

@@ -51,17 +51,21 @@ func (p parts) place(d *engine.Draft, spec Spec, tiers map[network.Tier][]scope.
 		}
 	}
 	pl.placeScalingGroups(p.pools.Groups)
-	present := make(map[string]string, len(o.Machines.Instances))
+	present, uids, unlisted := map[string]string{}, map[string]string{}, unlistedSubnets(tiers, o)
 	for i := range o.Machines.Instances {
 		if m := &o.Machines.Instances[i]; !m.State.Gone() && !m.Copy {
-			present[m.Name] = m.SubnetID
+			present[m.Name], uids[m.Name] = m.SubnetID, m.UID
 		}
 	}
 	for i := range p.machines.Instances {
 		in := &p.machines.Instances[i]
 		m := spec.Machines[i]
 		m.Zone = networks.ZoneName(o.Network, m.Zone)
+		isTier := namesTier(in.Subnet)
 		in.Subnet = pl.subnetOf(i, &m, in.Subnet, present[in.Name])
+		if isTier && !p.network.Prune && unlisted[present[in.Name]] != "" && uids[in.Name] == m.UID {
+			in.Subnet = scope.Ref{ID: present[in.Name]} // It stays where it is, and so does that subnet.
+		}
 	}
 }
 

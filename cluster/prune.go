@@ -10,6 +10,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
+	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/loadbalancer"
@@ -73,22 +74,27 @@ func sparedSubnets(d *engine.Draft, balancer string, o Observed) (refs []scope.R
 	return refs
 }
 
-// refuseStranding refuses to prune the subnet of a listed machine or load
-// balancer, which would lose its routes and then block the delete.
-func refuseStranding(d *engine.Draft, spec Spec, tiers map[network.Tier][]scope.Ref, o Observed) {
-	wanted := slices.Concat(slices.Collect(maps.Values(tiers))...)
-	pruned := map[string]string{} // The subnets' names, by ID.
+// unlistedSubnets returns the names of the owner's subnets that the spec lacks, by ID.
+func unlistedSubnets(tiers map[network.Tier][]scope.Ref, o Observed) map[string]string {
+	wanted, unlisted := slices.Concat(slices.Collect(maps.Values(tiers))...), map[string]string{}
 	for _, subnet := range o.Network.Subnets {
 		if subnet.Name != "" && !slices.Contains(wanted, scope.Ref{Name: subnet.Name}) {
-			pruned[subnet.ID] = subnet.Name
+			unlisted[subnet.ID] = subnet.Name
 		}
 	}
-	refuse := func(field, name, subnetID string) {
-		if subnet := pruned[subnetID]; subnet != "" {
-			d.Refuse(check.Invalid(field, "%s is in the subnet %s, which prune would delete; keep that subnet, or drop %s too", name, subnet, name))
-		}
-	}
+	return unlisted
+}
 
+// refuseStranding refuses to prune the subnet of a listed machine or load balancer, which would lose its routes
+// and then block the delete. With no prune, it refuses to leave a machine behind in a zone that its load balancer gives up.
+func refuseStranding(d *engine.Draft, spec Spec, prune bool, tiers map[network.Tier][]scope.Ref, o Observed) {
+	unlisted := unlistedSubnets(tiers, o)
+	refuse := func(field, name, subnetID string) {
+		if subnet := unlisted[subnetID]; subnet != "" {
+			d.Refuse(check.Invalid(field, "%s is in the subnet %s, which %s; keep that subnet, or drop or replace %s too",
+				name, subnet, cmp.Or(importer.If(prune, "prune would delete"), "the spec drops"), name))
+		}
+	}
 	subnetOf := map[string]string{}
 	for i := range o.Machines.Instances {
 		if m := &o.Machines.Instances[i]; !m.State.Gone() {
@@ -98,11 +104,23 @@ func refuseStranding(d *engine.Draft, spec Spec, tiers map[network.Tier][]scope.
 	for i := range spec.Machines {
 		m := &spec.Machines[i]
 		subnetID := subnetOf[d.Resolve(kind.Instance, scope.Ref{Name: m.Name}).ID]
-		refuse(fmt.Sprintf("machines[%d]", i), m.Name, cmp.Or(subnetID, d.Resolve(kind.Subnet, m.Subnet).ID))
+		if prune || namesTier(cmp.Or(m.Subnet, tierRef(network.Private))) && len(m.LoadBalancers) > 0 && !hasZone(d, tiers, o, subnetID) {
+			refuse(fmt.Sprintf("machines[%d]", i), m.Name, cmp.Or(subnetID, d.Resolve(kind.Subnet, m.Subnet).ID))
+		}
 	}
 	for i, lb := range spec.LoadBalancers {
 		for _, ref := range lb.Subnets {
-			refuse(fmt.Sprintf("loadBalancers[%d].subnets", i), lb.Name, d.Resolve(kind.Subnet, ref).ID)
+			if prune {
+				refuse(fmt.Sprintf("loadBalancers[%d].subnets", i), lb.Name, d.Resolve(kind.Subnet, ref).ID)
+			}
 		}
 	}
+}
+
+// hasZone reports whether the spec has a subnet in the zone of the one with an ID.
+func hasZone(d *engine.Draft, tiers map[network.Tier][]scope.Ref, o Observed, subnetID string) bool {
+	i := slices.IndexFunc(o.Network.Subnets, func(s network.ObservedSubnet) bool { return s.ID == subnetID })
+	return i >= 0 && slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(tiers))...), func(ref scope.Ref) bool {
+		return d.Resolve(kind.Subnet, ref).Zone == o.Network.Subnets[i].Zone
+	})
 }

@@ -13,8 +13,10 @@ import (
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
 )
 
 type differ struct {
@@ -176,7 +178,7 @@ func (df *differ) reportForeign(ref plan.Reference, e entry, obstacle string) {
 func (df *differ) write(r Record, planned plan.Change, zone, target plan.Reference, have entry, replaced []ObservedRecord, left []lingering) engine.Step {
 	step := engine.Step{
 		Change: planned, Calls: changeCalls, Needs: append(r.target(df.Draft), zone),
-		Awaits: engine.AllDone(engine.Creating(target.Kind, target.Name), engine.Creating(kind.AddressAssociation, importer.If(r.PublicIP, r.Machine))),
+		Awaits: []engine.Condition{engine.Done(engine.Creating(target.Kind, target.Name)), ready.Addressed(importer.If(r.PublicIP, r.Machine))},
 	}
 	if len(replaced) > 0 {
 		step.Fields = append(step.Fields, plan.Field{Name: "type", From: replaced[0].Type, To: r.key().recordType})
@@ -204,10 +206,15 @@ func (df *differ) write(r Record, planned plan.Change, zone, target plan.Referen
 		if len(left) > 0 {
 			run.Settling("clients may still have its old answer")
 		}
-		if err := change(ctx, run, run.ID(zone), old, fresh...); err != nil || have.record != nil {
+		if err := change(ctx, run, run.ID(zone), old, fresh...); err != nil {
 			return err
 		}
-		return run.Created(run.ID(zone)+"/"+r.key().String(), engine.Attributes(attrZone, run.ID(zone), attrTarget, run.ID(target)))
+		id, attributes := run.ID(zone)+"/"+r.key().String(), engine.Attributes(attrZone, run.ID(zone), attrTarget, run.ID(target))
+		if have.record == nil {
+			return run.Created(id, attributes)
+		}
+		run.Record(scope.Resource{ID: id, Attributes: attributes})
+		return nil
 	}
 	return step
 }

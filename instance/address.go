@@ -14,6 +14,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
+	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/ready"
@@ -119,14 +120,39 @@ func (c *decision) ensureAddress(address plan.Reference, heldByOwn bool) {
 	if record.ID == m.ID { // The new address takes the old one's place.
 		step.Enables = engine.AllUnused(record.Attributes[attrAllocation])
 	}
-	if heldByOwn {
-		step.Interrupt("takes the address from %s, and closes its connections there", holder)
-		step.Awaits = append(step.Awaits, handover.Opened{})
-		handover.Of(c.Draft).Moves(handover.Move{Change: step.Key(), Old: []string{holder}, AcrossPasses: true})
-	} else if m.PublicIP != "" && c.Now.Sub(m.Created) > c.Window {
+	switch {
+	case heldByOwn:
+		c.takeAddress(&step, holder)
+	case m.PublicIP != "" && c.Now.Sub(m.Created) > c.Window:
 		step.Interrupt("closes the connections to %s", m.PublicIP)
 	}
+	// The address that it was launched with is free for anyone from then on, so a record leaves that first.
+	ephemeral := importer.If(!m.PublicIPIsElastic, m.PublicIP)
+	step.Awaits = append(step.Awaits, handover.Idle(ephemeral))
+	c.Later(func() {
+		if !handover.Of(c.Draft).IsLeaving(ephemeral) {
+			c.Enable(step.Key(), ready.Addressed(c.spec.Name))
+		}
+	})
 	c.Add(step)
+}
+
+// addressMoved holds once the instance with this ID has given its Elastic IP to its successor.
+type addressMoved string
+
+func (c addressMoved) Subject() string { return string(c) }
+
+// takeAddress orders the move of an Elastic IP from another of the owner's instances, which stays until then.
+func (c *decision) takeAddress(step *engine.Step, holder string) {
+	step.Interrupt("takes the address from %s, and closes its connections there", holder)
+	step.Awaits = append(step.Awaits, handover.Opened{})
+	if c.spec.PublicIP { // It can prove itself on an address of its own, while the old one serves on with this.
+		step.Awaits = append(step.Awaits, engine.Unused(holder))
+	}
+	c.Hold(engine.Hold{
+		Key: engine.Creating(kind.Successor, "elastic-ip of "+c.spec.Name), Message: holder + " stays until its address has moved",
+		Enables: []engine.Condition{addressMoved(holder)}, After: []plan.Key{step.Key()}, ForSuccessor: true, Passive: true,
+	})
 }
 
 // mayHideHolder reports whether an Elastic IP's holder may be an instance of the owner's that is too new for reads to show.

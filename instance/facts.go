@@ -38,6 +38,7 @@ func (c *decision) stateFacts() {
 	if !m.State.Gone() {
 		facts.Answers(m.ID, m.addresses()...)
 	}
+	server.Subnets = []string{c.Resolve(kind.Subnet, c.spec.Subnet).ID}
 	stopped := m.State == Stopping || m.State == Stopped
 	server.Down = stopped || c.current != nil && m.State.Gone() || c.Failed(kind.Instance, c.spec.Name)
 	if stopped && c.Now.Sub(m.Created) > handover.Patience {

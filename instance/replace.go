@@ -70,7 +70,7 @@ func terminating(name string) plan.Key {
 // plan adds the termination, which the hand-over holds until the successors have taken over.
 func (r retirement) plan(d *engine.Draft) {
 	step := termination(r.ObservedInstance)
-	step.Awaits = engine.AllDone(r.after...)
+	step.Awaits = append(engine.AllDone(r.after...), addressMoved(r.ID))
 	if r.inTurn {
 		step.Caution = "goes in turn with the control plane's other machines; adding and removing etcd members is the caller's job"
 	}

@@ -124,8 +124,11 @@ func mayHaveElasticIP(ctx context.Context, ob *observer) bool {
 
 // ensure plans the listed ones. Each NAT gateway asks for its own with ensureElasticIP.
 func (k *elasticIPKind) ensure(df *differ) {
-	if df.guessed {
-		df.Leave(idsOf(df.observed.Addresses)...)
+	for _, a := range df.observed.Addresses {
+		isPlaced := slices.ContainsFunc(df.observed.NATGateways, func(g ObservedNATGateway) bool { return g.AllocationID == a.ID && df.showsSubnet(g.SubnetID) })
+		if df.guessed && !isPlaced && !df.wasListed(a) {
+			df.Leave(a.ID)
+		}
 	}
 	for _, address := range df.spec.ElasticIPs {
 		found, ref := k.Ensure(df.Planner, resource.Want[ObservedAddress]{

@@ -64,7 +64,7 @@ func (s *desiredSubnet) routeByDefault(destination string, gateway plan.Referenc
 type layout struct {
 	subnets []*desiredSubnet
 	// guessed reports a derived zone that no read and no record confirms. With
-	// lagging reads it may be the wrong one, so nothing is removed on its word.
+	// lagging reads it may be the wrong one, so nothing of a zone that reads may miss is removed on its word.
 	guessed bool
 }
 

@@ -106,12 +106,17 @@ func (*natGatewayKind) ensure(df *differ) {
 		switch {
 		case df.Dropped(gateway.SubnetID):
 			df.Drop(gateway.ID)
-		case df.guessed:
+		case df.guessed && !df.showsSubnet(gateway.SubnetID):
 			df.Leave(gateway.ID)
 		case df.Kept(gateway.ID):
 			df.Need(gateway.AllocationID)
 		}
 	}
+}
+
+func (df *differ) showsSubnet(id string) bool {
+	_, shown := withID(df.observed.Subnets, id)
+	return shown
 }
 
 func (df *differ) useUsersNAT(private []*desiredSubnet) {
@@ -217,6 +222,12 @@ func (df *differ) ensureNATGateway(host natHost) plan.Reference {
 func (df *differ) checkNATGateway(host natHost, found ObservedNATGateway) {
 	if host.usersAddress != "" && found.AllocationID != "" && found.AllocationID != host.usersAddress {
 		df.immutable(host.addressField, found.ObservedResource, "the address "+found.AllocationID, host.usersAddress)
+	}
+	address, _ := withID(df.observed.Addresses, found.AllocationID)
+	_, hadOwn := df.Recorded(kind.ElasticIP, host.name)
+	hasUsers := found.AllocationID != "" && !address.owned() && !hadOwn && !found.adopted() && df.Now.Sub(found.Created) > df.Window
+	if host.usersAddress == "" && hasUsers {
+		df.immutable(host.addressField, found.ObservedResource, "the address "+found.AllocationID, "one of the owner's")
 	}
 	subnet, known := withID(df.observed.Subnets, found.SubnetID)
 	switch {

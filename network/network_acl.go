@@ -13,6 +13,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
@@ -233,7 +234,15 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, current Obs
 	if s.ref.ID != "" && df.losesTraffic(current, acl.Name) {
 		step.Interrupt("the subnet loses the traffic that only its old network ACL allows")
 	}
-	df.Add(step)
+	if current.ID == "" || acl.Name != "" || !slices.ContainsFunc(df.spec.NetworkACLs, func(listed ACL) bool { return listed.Name == current.Name }) {
+		df.Add(step)
+		return
+	}
+	df.Later(func() { // The ACL may be following machines to other subnets, and guards the old ones until they are gone.
+		step.Awaits = append(step.Awaits, handover.Of(df.Draft).Abandoning(s.ref.ID)...)
+		step.Enables = engine.AllUnused(current.ID)
+		df.Add(step)
+	})
 }
 
 func deleteNetworkACL(ctx context.Context, run *engine.Run, acl ObservedACL) error {

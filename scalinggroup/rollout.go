@@ -235,7 +235,7 @@ func (c *decision) note(r ObservedRefresh) {
 func (c *decision) releases(members []ObservedMember) (conditions []engine.Condition) {
 	for _, m := range members {
 		v := c.haveTemplate.version(m.Version)
-		conditions = append(append(conditions, engine.AllUnused(v.SecurityGroupIDs...)...), ready.ProfileFree(v.InstanceProfile), handover.Joined(c.have.AWSName))
+		conditions = append(append(conditions, engine.AllUnused(v.SecurityGroupIDs...)...), ready.ProfileFree(v.InstanceProfile), handover.Joined(c.have.AWSName), handover.Replaced{})
 	}
 	return conditions
 }

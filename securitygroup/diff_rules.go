@@ -106,7 +106,7 @@ func (p *planner) diffRules(m member, dir direction, want wanted) {
 		switch {
 		case !keep && need.KeptFor != "" && m.ref.ID != "":
 			p.Drift(kind.Rule, s.name, s.group.ID, "keeps %s while %s needs it", surplus, need.KeptFor)
-		case !keep && need.Any() && m.ref.ID != "":
+		case (!keep || mightBeWanted && surplus.CIDR.IsValid()) && len(need.Until) > 0 && m.ref.ID != "":
 			needed.grants, needed.until = append(needed.grants, g), append(needed.until, need.Until...)
 		case !keep:
 			now = append(now, g)

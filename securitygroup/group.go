@@ -91,7 +91,8 @@ func (p *planner) ensureGroup(m member) (_ member, plannable bool) {
 			m.observed.Egress = append(m.observed.Egress, ObservedGrant{Grant: g})
 		}
 	case m.Description != "" && found.Description != "" && m.Description != found.Description:
-		p.Drift(kind.SecurityGroup, m.Name, found.ID, "has the description %q, which AWS cannot change", found.Description)
+		p.Fail(kind.SecurityGroup, m.Name, check.Invalid(m.path+".description",
+			"%s has %q, which AWS cannot change; take the edit back, or give the group another name and set prune", found.ID, found.Description))
 	}
 	return m, true
 }

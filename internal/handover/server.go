@@ -35,6 +35,8 @@ type Server struct {
 	Size int
 	// Destinations are the pools that a listed one is to be in. See [Pool.Destination].
 	Destinations []string
+	// Subnets are the IDs of those that a listed one is to be in.
+	Subnets []string
 	// Attached are the IDs of the pools in which AWS registers a scaling group's members now.
 	Attached []string
 	// Shrinks marks a listed scaling group that is to lose members.
@@ -139,6 +141,28 @@ func (m *Map) Vacating(balancerID, zone string) (conditions []engine.Condition) 
 			for _, pool := range s.Attached {
 				conditions = append(conditions, Detached(pool))
 			}
+		}
+	}
+	return conditions
+}
+
+// Replaced says that the members which a rollout replaces have ended.
+type Replaced struct{}
+
+// Subject returns the same for every pass.
+func (Replaced) Subject() string { return "all" }
+
+// Abandoning returns what must hold before a subnet loses a guard, if no server is to stay in it.
+func (m *Map) Abandoning(subnetID string) []engine.Condition {
+	if slices.ContainsFunc(m.servers, func(s *Server) bool { return s.Fate == Listed && slices.Contains(s.Subnets, subnetID) }) {
+		return nil
+	}
+	conditions := []engine.Condition{Replaced{}}
+	for _, s := range m.servers {
+		if s.Fate == Retired {
+			conditions = append(conditions, engine.Done(engine.Removing(s.Kind, s.Name)))
+		} else if s.isGroup() {
+			conditions = append(conditions, Vacated(s.ID))
 		}
 	}
 	return conditions

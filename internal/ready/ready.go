@@ -79,3 +79,9 @@ type ProfileFree string
 
 // Subject returns the instance profile's name.
 func (c ProfileFree) Subject() string { return string(c) }
+
+// Addressed says that the machine with this logical name has its Elastic IP, so that a record can name that.
+type Addressed string
+
+// Subject returns the machine's name.
+func (c Addressed) Subject() string { return string(c) }

@@ -38,7 +38,7 @@ var (
 	onDelete = []plan.Action{plan.Delete}
 	onUpdate = []plan.Action{plan.Update}
 
-	endpointKinds = []string{kind.Endpoint, "vpc-endpoint-association"}
+	endpointKinds = []string{kind.Endpoint, "vpc-endpoint-association", "vpc-endpoint-dns"}
 )
 
 // allowedMarks has the rows that excuse an outage first, since the first row that covers a mark counts.
@@ -51,6 +51,12 @@ var allowedMarks = []allowedMark{
 		reason: "a machine's public address changes", phrase: "one public address",
 		flag: interrupts, kinds: []string{kind.AddressAssociation, kind.Instance, kind.Interface}, only: changesPublicAddress,
 		excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passesMachine(way) && !isBalancedPath(way) },
+	}, {
+		reason: "a load balancer passes its AWS name to a successor", phrase: "replaced under `replaceDNSName`",
+		flag: interrupts, actions: onDelete, only: func(m mark) bool {
+			return m.edit.replacesBalancer() && (m.Kind == kind.LoadBalancer || m.Kind == kind.TargetGroup)
+		},
+		excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passes(way) },
 	}, {
 		reason: "a classic listener is made again", phrase: "classic listener",
 		flag: interrupts, kinds: []string{kind.Listener}, only: remakesClassicListener, excuses: passesListener,

@@ -180,6 +180,12 @@ func normalize(r awstest.Resource, key, value string, isMember bool, history []m
 		return value, !now.on["keepDNSAttributes"]
 	case key == "deleteOnTermination" && r.Kind == awstest.KindVolume: // To be safe, this is never turned on again.
 		return value, now.on["retain"] || !ever(func(m model) bool { return m.on["retain"] })
+	case key == "description" && r.Kind == awstest.KindSecurityGroup: // AWS cannot change it, and a spec with none takes any.
+		return value, now.on["groupDescription"]
+	case strings.HasPrefix(key, "cidr 100.64."): // A range is never taken from a VPC, as it could not be had again. It is drift.
+		return value, now.on["secondaryRange"]
+	case strings.HasPrefix(key, "cidr ") && strings.Contains(key, "::"), key == "egress -1 ::/0": // The same, with the rule that AWS adds for it.
+		return value, now.IPv6 != "off" || !ever(func(m model) bool { return m.IPv6 != "off" })
 	case key == "boundary": // To be safe, this is never removed.
 		return value, now.on["boundary"]
 	}

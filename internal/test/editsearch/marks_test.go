@@ -175,3 +175,6 @@ func (m mark) passes(way awstest.Path) bool {
 func (m mark) machineIn(spec cluster.Spec) cluster.Machine {
 	return append(keep(spec.Machines, func(machine cluster.Machine) bool { return machine.Name == m.Name }), cluster.Machine{})[0]
 }
+
+// replacesBalancer reports whether the spec consents to a new load balancer under the old one's name.
+func (e *edit) replacesBalancer() bool { return e.to.Retype == "consent" && e.retypes() }

@@ -48,12 +48,12 @@ func (r *run) newWatch(e *edit) *watch {
 			d.least, earlier = min(d.least, b.survey.verdict(p)), max(earlier, b.survey.verdict(p))
 		}
 		wanted := e.to.survey.verdict(p)
-		isGivenUp := p.to.place == balancer && e.to.Retype == "consent" && e.retypes() // The spec consents to losing this DNS name.
+		isGivenUp := p.to.place == balancer && e.replacesBalancer() // The spec consents to losing this DNS name.
 		if d.least = min(d.least, wanted); d.least < answered || r.excused[p] || isGivenUp {
 			d.least = absent
 		}
 		switch {
-		case wanted != denied || !e.speaksOf(p):
+		case wanted != denied || !e.speaksOf(p) || e.to.lacksServers(p):
 		case earlier <= denied && !e.inherits(p) && (e.isFirst || e.before.verdict(p) <= denied):
 			d.closedFrom = time.Now()
 		case e.isFirst && e.simplyCloses(p):
@@ -73,6 +73,13 @@ func (r *run) newWatch(e *edit) *watch {
 // or awaits a prune, and leads to whatever the new spec allows there.
 func (e *edit) speaksOf(p probe) bool {
 	return p.to.place != record || slices.ContainsFunc(e.spec.DNS.Records, func(r dns.Record) bool { return r.Name == p.to.name })
+}
+
+// lacksServers reports a probe that passes every guard, and fails only as the spec has no instance for it.
+func (b *build) lacksServers(p probe) bool {
+	return every(b.survey[p].paths(), func(path awstest.Path) bool {
+		return !path.Arrives() && strings.HasPrefix(path.Reason, "no target")
+	})
 }
 
 // inherits reports whether new instances may be open to a probe, as they share a rule or a route with lingering ones.
@@ -201,6 +208,9 @@ func (r *run) checkRecords(wanted cluster.Spec) {
 	held := map[string]bool{}
 	for _, m := range wanted.Machines {
 		held[m.PrivateIP] = true // It passes from one machine to the next, and nobody else can have it.
+	}
+	for _, lb := range wanted.LoadBalancers {
+		held[strings.ToLower(lb.ReplaceDNSName)] = true // The spec gives it up, and AWS never gives it to anyone else.
 	}
 	for _, holder := range r.cloud.Resources(awstest.KindInstance, awstest.KindAddress, awstest.KindLoadBalancer, awstest.KindClassicLoadBalancer) {
 		for _, value := range holder.Generated {
