@@ -278,3 +278,14 @@ func TestImportReportsALogin(t *testing.T) {
 		assert.Contains(t, reasons(r.importVPC(r.out.Network.VPCID).LeftAlone)[*in.ListenerArn], "has a login")
 	})
 }
+
+func TestALoadBalancerThatIsReplacedKeepsItsRulesUntilItIsDeleted(t *testing.T) {
+	withShop(t, nil, func(_ *testing.T, s *shop) {
+		lb := &s.spec.LoadBalancers[0]
+		lb.Scheme, lb.ReplaceDNSName = loadbalancer.Internal, s.out.LoadBalancers["front"].DNSName
+		s.spec.SecurityGroups[0].Name, lb.SecurityGroups = "door", []scope.Ref{{Name: "door"}}
+		s.spec.SecurityGroups[1].Ingress[0].Groups[0].Name = "door"
+		s.refuse("DeleteLoadBalancer")
+		s.failWith(awserrors.Denied)
+	})
+}

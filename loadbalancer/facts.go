@@ -68,6 +68,12 @@ func (b *balancer) stateFacts() {
 		}
 	}
 	b.family.stateFacts(b.d, b.Name, handover.Listed, listed)
+	if b.fate == toReplace { // The old one needs its rules until it is deleted.
+		old := b.balancer(b.Type)
+		m.AddOccupant(handover.Occupant{
+			Reference: plan.Reference{Kind: kind.LoadBalancer, Name: b.Name, ID: old.ID}, Fate: handover.Retired, Has: old.SecurityGroupIDs,
+		})
+	}
 	wanted := handover.Labels(b.securityGroups)
 	m.AddOccupant(handover.Occupant{Reference: b.ref(), Has: b.have.SecurityGroupIDs, Wants: wanted, Lacks: without(wanted, b.have.SecurityGroupIDs)})
 	for _, key := range b.building() {
