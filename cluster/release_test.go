@@ -160,7 +160,7 @@ func TestThePrintedPolicyAllowsATakeoverAndNoOther(t *testing.T) {
 		}
 		reading := policy(cluster.Spec{}, cluster.PolicyOptions{Import: true})
 		for _, action := range reading.Actions() {
-			assert.Regexp(t, `:(Describe|Get)`, action)
+			assert.Regexp(t, `:(Describe|Get|List)`, action)
 		}
 		o.under(reading)
 		assert.Equal(t, o.spec, o.importVPC(o.ids["shop"]).Spec)
