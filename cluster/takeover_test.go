@@ -449,6 +449,13 @@ func reconciling[S any](o takeover, reconcile func(context.Context, scope.Scope,
 	return func() (plan.Result, error) { return reconcile(o.ctx, sc, spec) }
 }
 
+func TestTwoAdoptionsOfOneAWSNameAreRefusedWithTheCause(t *testing.T) {
+	spec := twoBehindOne(loadbalancer.Classic)
+	spec.Adopt = []scope.Adoption{{Kind: "role", Name: "web", ID: "web"}, {Kind: "scaling-group", Name: "web", ID: "web"}}
+	assert.Equal(t, []string{"adopt[1].id"}, fieldsOf(spec.Validate()))
+	assert.ErrorContains(t, spec.Validate(), `"web" also names the role that is adopted`)
+}
+
 func TestBadTakeoverFieldsAreNamed(t *testing.T) {
 	spec := twoBehindOne(loadbalancer.Classic)
 	spec.Adopt = []scope.Adoption{

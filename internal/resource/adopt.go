@@ -31,7 +31,7 @@ var adoptedName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/:*-]{0,511}$`)
 
 // ValidateAdoptions checks a spec's list of adoptions.
 func ValidateAdoptions(list check.Path, entries []scope.Adoption, kinds []Adoptable) {
-	ids, names := map[string]bool{}, map[[2]string]bool{}
+	kindOfID, names := map[string]string{}, map[[2]string]bool{}
 	for i, entry := range entries {
 		p, name := list.Index(i), [2]string{entry.Kind, entry.Name}
 		k, known := AdoptableOf(kinds, entry.Kind)
@@ -41,8 +41,11 @@ func ValidateAdoptions(list check.Path, entries []scope.Adoption, kinds []Adopta
 			continue
 		case !k.ValidID(entry.ID):
 			p.Field("id").Errorf("%q is not the ID of a %s, such as %s", entry.ID, entry.Kind, k.Example)
-		case ids[entry.ID]:
+		case kindOfID[entry.ID] == entry.Kind:
 			p.Field("id").Errorf("%q is used twice", entry.ID)
+		case kindOfID[entry.ID] != "": // A pass knows a resource by its ID alone, and for some kinds that is a name.
+			p.Field("id").Errorf("%q also names the %s that is adopted, and an owner cannot have two resources of one AWS name; "+
+				"adopt one, and have the other made anew", entry.ID, kindOfID[entry.ID])
 		}
 		switch {
 		case !adoptedName.MatchString(entry.Name):
@@ -50,7 +53,7 @@ func ValidateAdoptions(list check.Path, entries []scope.Adoption, kinds []Adopta
 		case names[name] && !k.Several:
 			p.Field("name").Errorf("the %s %q is adopted twice", entry.Kind, entry.Name)
 		}
-		ids[entry.ID], names[name] = true, true
+		kindOfID[entry.ID], names[name] = entry.Kind, true
 	}
 }
 
