@@ -187,10 +187,16 @@ func (z *ObservedZone) identify(ctx context.Context, r *engine.Reader, raw types
 		return nil
 	}
 	out, err := client(r).ListTagsForResource(ctx, &route53.ListTagsForResourceInput{ResourceType: types.TagResourceTypeHostedzone, ResourceId: &z.ID})
+	recorded := r.RecordedName(kind.HostedZone, z.ID) != ""
 	if err == nil {
 		all := awsapi.Pairs(awsapi.OrZero(out.ResourceTagSet).Tags, func(t types.Tag) (key, value *string) { return t.Key, t.Value })
 		z.Tags = r.Claim(z.ID, tags.InRegion(r.Region, all))
-		z.Name = r.NameIn(kind.HostedZone, z.ID, z.Tags)
+		if recorded || createdByOwner(r, raw) || tags.Adopted(z.ID, z.Tags) || r.Identity.Owner == "" { // Or its tags are a copy.
+			z.Name = r.NameIn(kind.HostedZone, z.ID, z.Tags)
+		}
+	}
+	if recorded && z.Tags[tags.NameKey] != "" { // The tags arrive together, so if the owner's is missing, someone has removed it.
+		return err
 	}
 	name, commented := strings.CutPrefix(z.Comment, commentPrefix)
 	if commented && z.Tags[tags.OwnerKey] == "" && r.Identity.Owner != "" && createdByOwner(r, raw) {

@@ -56,6 +56,9 @@ func (c component) Diff(d *engine.Draft, spec Spec, o Observed) {
 		for _, e := range df.entries[z.ID] {
 			df.pruneEntry(e)
 		}
+		if spec.Prune {
+			df.blockOnUntagged(z)
+		}
 		if spec.Prune && z.Name != "" && !df.Kept(z.ID) {
 			df.removeZone(z, c.EmptyZones)
 		}
@@ -171,6 +174,9 @@ func (df *differ) reportForeign(ref plan.Reference, e entry, obstacle string) {
 	if record, _ := df.Recorded(kind.Record, ref.Name); df.Pending(record) && e.marker == nil { // It has just been adopted.
 		df.LookFor(record, plan.Create, "reads do not show its marker")
 		return
+	}
+	if record, _ := df.Recorded(kind.Record, ref.Name); record.ID == e.id() && e.marker == nil {
+		df.Keep(record)
 	}
 	df.Fail(kind.Record, ref.Name, awserrors.Conflict.Errorf("%s exists, and %s", e.id(), obstacle))
 }

@@ -101,6 +101,9 @@ func vpcOf(run *engine.Run, ref plan.Reference) *types.VPC {
 
 // ensureZone returns a reference that is Incomplete if the zone cannot be used.
 func (df *differ) ensureZone(index int, z Zone) plan.Reference {
+	if df.reportUntaggedZone(z.Name) {
+		return plan.Reference{Incomplete: true}
+	}
 	domain, vpc := canonicalName(z.Domain), df.Resolve(kind.VPC, z.vpc())
 	want := resource.Want[ObservedZone]{
 		Name: z.Name, Tags: tags.Merge(df.Identity.For(z.Name, df.spec.Tags, z.Tags), map[string]string{tags.RegionKey: df.Region}),

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strconv"
+	"strings"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/check"
@@ -35,6 +36,11 @@ func (m *ObservedInstance) recognize(r *engine.Reader, listed []Instance) {
 	// A terminated instance is listed without its VPC, which is a part of the token.
 	checkable := m.VPCID != ""
 	if checkable && m.launchedAs(owner, m.Name, m.UID) {
+		return
+	}
+	// With its name tag and the status both lost, the default Name tag suggests a name for the token to prove.
+	if name, ok := strings.CutPrefix(m.Tags["Name"], owner.Name+"-"); ok && checkable && m.Name == "" && m.launchedAs(owner, name, m.UID) {
+		m.Name = name
 		return
 	}
 	for i := 0; checkable && i < len(listed); i++ {

@@ -127,7 +127,7 @@ func (p *ObservedProfile) readTags(ctx context.Context, r *engine.Reader) error 
 	p.Tags = tags.InRegion(r.Region, tagMap(awsapi.OrZero(out.InstanceProfile).Tags))
 	// A role that was released and is adopted again brings its profile with it, whatever that one's tags.
 	if _, adopting := r.ToAdopt(kind.Role)[p.RoleAWSName]; p.Name == "" || !adopting {
-		p.Name = r.NameIn(kind.InstanceProfile, p.ARN, p.Tags)
+		p.Name = resource.Named{Kind: kind.InstanceProfile, ID: p.ARN, AWSName: path.Base(p.ARN), Tags: p.Tags}.LogicalName(r)
 	}
 	return nil
 }
@@ -222,7 +222,8 @@ func observeRole(r *engine.Reader, raw types.Role) ObservedRole {
 		PermissionsBoundary: aws.ToString(awsapi.OrZero(raw.PermissionsBoundary).PermissionsBoundaryArn),
 	}
 	have.Tags = r.Claim(have.AWSName, tags.InRegion(r.Region, tagMap(raw.Tags)))
-	if have.Name = r.NameIn(kind.Role, have.AWSName, have.Tags); have.Name != "" {
+	named := resource.Named{Kind: kind.Role, ID: have.AWSName, AWSName: have.AWSName, Tags: have.Tags}
+	if have.Name = named.LogicalName(r); have.Name != "" {
 		parsed, _ := arn.Parse(have.ARN) // A new role's may hold its unique ID for a moment.
 		r.SawAccount(parsed.AccountID)
 	}

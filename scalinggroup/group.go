@@ -121,6 +121,9 @@ func prune(p *resource.Planner, k *resource.Kind[ObservedGroup], spec Spec, o Ob
 		case g.Name == "" && name != "" && spec.Prune && spec.group(name) == nil && !g.Deleting:
 			resource.Untagged(p.Draft, kind.ScalingGroup, name, g.AWSName, g.Tags)
 			p.Need(g.LaunchTemplateID)
+		case g.Name == "" && p.Selects(g.Tags) && !g.Deleting:
+			g.named().LeaveCopy(p.Draft, g.Tags[tags.NameKey])
+			p.Need(g.LaunchTemplateID)
 		case server == nil || server.Fate == handover.Retired || p.Kept(g.AWSName):
 		case spec.Prune:
 			spareProtected(p, k, g)

@@ -180,7 +180,7 @@ func observeGroup(r *engine.Reader, raw types.AutoScalingGroup) ObservedGroup {
 	if g.Deleting = aws.ToString(raw.Status) != "" || r.Deleted(g.AWSName); !g.Deleting {
 		g.Tags = r.Claim(g.AWSName, g.Tags)
 	}
-	if g.Name = r.NameIn(kind.ScalingGroup, g.AWSName, g.Tags); g.Name != "" {
+	if g.Name = g.named().LogicalName(r); g.Name != "" {
 		parsed, _ := arn.Parse(aws.ToString(raw.AutoScalingGroupARN))
 		r.SawAccount(parsed.AccountID)
 	}
@@ -205,6 +205,10 @@ func observeGroup(r *engine.Reader, raw types.AutoScalingGroup) ObservedGroup {
 	}
 	sorted.By(g.Members, func(m ObservedMember) string { return m.ID })
 	return g
+}
+
+func (g *ObservedGroup) named() resource.Named {
+	return resource.Named{Kind: kind.ScalingGroup, ID: g.AWSName, AWSName: g.AWSName, Tags: g.Tags}
 }
 
 // readDetails makes no call for what the group neither has nor wants.

@@ -79,7 +79,10 @@ func readTemplates(ctx context.Context, r *engine.Reader, spec Spec, groups []Ob
 		}
 		found = nil
 		for _, item := range items {
-			found = append(found, ObservedTemplate{Name: item.Name, ID: item.ID, Tags: item.Tags})
+			named := resource.Named{Kind: kind.LaunchTemplate, ID: item.ID, AWSName: aws.ToString(item.AWS.LaunchTemplateName), Tags: item.Tags}
+			if name := named.LogicalName(r); name != "" {
+				found = append(found, ObservedTemplate{Name: name, ID: item.ID, Tags: item.Tags})
+			}
 		}
 		untagged, err := templateSource.Untagged(ctx, r)
 		if err != nil {
