@@ -72,6 +72,7 @@ func TestTheSchemaRefusesUserDataAndAChangeOfIdentity(t *testing.T) {
 		{d.worker, `{"loadBalancers": ["api"]}`, "loadBalancers is immutable"},
 		{d.worker, `{"userDataSecret": {"name": "../other"}}`, "spec.userDataSecret.name"},
 		{d.cluster, `{"machines": [{"type": "t3.large", "image": {}, "userData": "secret"}]}`, "userData is not allowed"},
+		{d.cluster, `{"scalingGroups": [{"name": "a", "types": ["t3.large"], "image": {}, "userData": "secret"}]}`, "userData is not allowed"},
 		{d.cluster, `{"ownerID": "other"}`, "ownerID is immutable"},
 	} {
 		patch := client.RawPatch(types.MergePatchType, []byte(`{"spec": `+c.spec+`}`))

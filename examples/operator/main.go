@@ -48,6 +48,17 @@ func declareFlags(flags *flag.FlagSet) *settings {
 	flags.DurationVar(&s.controllers.Resync, "resync", time.Minute, "how often to compare a ready object with AWS")
 	flags.DurationVar(&s.controllers.MaxReadAge, "max-read-age", 30*time.Second, "how old the reads that clusters share may be, up to --resync, or 0 to share none")
 	flags.DurationVar(&s.controllers.Window, "window", 5*time.Minute, "how long AWS's reads may lag its writes")
+
+	s.controllers.Tenancy = controller.Tenancy{}
+	for permission, what := range map[controller.Permission]string{
+		controller.AllowReferences: "name AWS resources by ID or ARN",
+		controller.AllowAdopt:      "adopt AWS resources",
+		controller.AllowRoles:      "make IAM roles",
+	} {
+		flags.Func(string(permission), "comma-separated `namespaces` that may "+what+", or * for all", func(namespaces string) error {
+			return s.controllers.Tenancy.Grant(permission, namespaces)
+		})
+	}
 	return s
 }
 

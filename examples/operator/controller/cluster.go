@@ -18,11 +18,14 @@ type clusterReconciler struct {
 }
 
 func (r *clusterReconciler) Reconcile(ctx context.Context, c *v1alpha1.Cluster) (ctrl.Result, error) {
+	refusal := r.tenancy.check(c.Namespace, c.Spec)
 	switch {
 	case v1alpha1.IsPaused(c):
 		return r.pause(ctx, c)
 	case c.DeletionTimestamp != nil:
 		return r.finalize(ctx, c, func() (plan.Result, error) { return r.delete(ctx, c) })
+	case refusal != nil:
+		return r.decline(ctx, c, plan.Result{}, refusal), nil
 	default:
 		return r.ensure(ctx, c, func() (plan.Result, error) {
 			return r.clusters.Reconcile(ctx, r.Scope(c, c.Owner()), c.Spec.Spec)

@@ -26,6 +26,7 @@ type lifecycle struct {
 	events  events.EventRecorder
 	metrics *metrics
 	resync  time.Duration
+	tenancy Tenancy
 }
 
 // pass is one pass of the library, or several in a row.

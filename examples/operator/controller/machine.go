@@ -34,6 +34,7 @@ func (r *machineReconciler) Reconcile(ctx context.Context, m *v1alpha1.Machine) 
 	}
 	ref := m.Spec.ClusterRef
 	begun := controllerutil.ContainsFinalizer(m, v1alpha1.Finalizer) || m.Spec.Instance.LaunchedID != ""
+	refusal := r.tenancy.check(m.Namespace, m.Spec)
 	switch {
 	case v1alpha1.IsPaused(m), c != nil && v1alpha1.IsPaused(c):
 		return r.pause(ctx, m)
@@ -41,10 +42,14 @@ func (r *machineReconciler) Reconcile(ctx context.Context, m *v1alpha1.Machine) 
 		return r.finalize(ctx, m, func() (plan.Result, error) { return r.delete(ctx, m, c) })
 	case ref.Namespace != "" && ref.Namespace != m.Namespace:
 		return r.decline(ctx, m, plan.Result{}, awserrors.Invalid.Errorf("clusterRef.namespace: must be the machine's own, %q, or empty", m.Namespace)), nil
+	case refusal != nil:
+		return r.decline(ctx, m, plan.Result{}, refusal), nil
 	case c == nil:
 		return r.decline(ctx, m, waitFor("cluster", ref.Name, "does not exist"), nil), nil
 	case !begun && c.DeletionTimestamp != nil:
 		return r.decline(ctx, m, waitFor("cluster", ref.Name, "is being deleted"), nil), nil
+	case !begun && r.tenancy.check(c.Namespace, c.Spec) != nil: // It may have a role or a subnet from when that was allowed.
+		return r.decline(ctx, m, waitFor("cluster", ref.Name, "is refused"), nil), nil
 	case !begun && !c.Status.Provisioned: // Its subnets exist before they have the routes that a first boot needs.
 		return r.decline(ctx, m, waitFor("cluster", ref.Name, "is not ready yet"), nil), nil
 	default:

@@ -31,7 +31,7 @@ import (
 
 const clusterWorkers = 4
 
-// Options configures the controllers. Every field but MaxReadAge is required.
+// Options configures the controllers. Every field but MaxReadAge and Tenancy is required.
 type Options struct {
 	AWS aws.Config
 	// Limiter paces all the controllers' calls, as AWS counts them together.
@@ -44,6 +44,8 @@ type Options struct {
 	MaxReadAge time.Duration
 	// MachineWorkers is how many machines are reconciled at once.
 	MachineWorkers int
+	// Tenancy says which namespaces may reach beyond their own resources.
+	Tenancy Tenancy
 }
 
 // Setup adds the controllers to mgr. Each Service is made once and shared by all
@@ -55,6 +57,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		events:  mgr.GetEventRecorder(v1alpha1.Group + "/operator"),
 		metrics: servedMetrics,
 		resync:  opts.Resync,
+		tenancy: opts.Tenancy,
 	}
 	clusters := &clusterReconciler{
 		lifecycle: shared,

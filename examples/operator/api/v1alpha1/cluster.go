@@ -29,6 +29,7 @@ type Cluster struct {
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.ownerID) ? self.ownerID : \"\") == (has(oldSelf.ownerID) ? oldSelf.ownerID : \"\")",message="ownerID is immutable"
 // +kubebuilder:validation:XValidation:rule="!has(self.machines) || self.machines.all(m, !has(m.userData))",message="userData is not allowed: use a Machine with a userDataSecret"
+// +kubebuilder:validation:XValidation:rule="!has(self.scalingGroups) || self.scalingGroups.all(g, !has(g.userData))",message="userData is not allowed in a scaling group, as whoever reads the Cluster would see it"
 type ClusterSpec struct {
 	cluster.Spec `json:",inline"`
 

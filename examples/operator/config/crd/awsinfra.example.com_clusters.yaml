@@ -95,11 +95,6 @@ spec:
                       and security groups, and detached CNI interfaces. Volumes are never
                       deleted, and nothing is cleared from the user's VPC.
                     type: string
-                  search:
-                    description: |-
-                      Search looks for scaling groups and roles, and through every hosted zone of the account,
-                      even if neither the status nor a mark on the owner's VPC or security groups says that it has any.
-                    type: boolean
                 type: object
               dns:
                 description: DNS has zones, by default in the cluster's VPC, and records.
@@ -293,7 +288,7 @@ spec:
                         type: string
                       description: |-
                         Attributes sets further attributes by AWS's keys. A key that is dropped
-                        keeps its last value.
+                        returns to its default.
                       type: object
                     crossZone:
                       description: |-
@@ -356,7 +351,7 @@ spec:
                               forward:
                                 description: |-
                                   Forward divides the traffic among up to five of the balancer's named target groups. A group that had
-                                  none gets its share only once it has a healthy target, unless nothing else has one either.
+                                  none gets its share only once it serves.
                                 items:
                                   description: Forward is a target group's share of
                                     the traffic.
@@ -507,7 +502,7 @@ spec:
                                 forward:
                                   description: |-
                                     Forward divides the traffic among up to five of the balancer's named target groups. A group that had
-                                    none gets its share only once it has a healthy target, unless nothing else has one either.
+                                    none gets its share only once it serves.
                                   items:
                                     description: Forward is a target group's share
                                       of the traffic.
@@ -700,7 +695,7 @@ spec:
                       items:
                         description: |-
                           TargetGroup is one that has a name, so that actions, machines and [Service.Register] can refer to it, the
-                          last two as "balancer/name". Its port, protocol and types cannot change; add another, and move the traffic.
+                          last two as "balancer/name". Its port, protocol and types change by a replacement, as those of a listener's own do.
                         properties:
                           attributes:
                             additionalProperties:
@@ -989,7 +984,7 @@ spec:
                         retain:
                           description: |-
                             Retain makes the volume outlive the machine. It is then never deleted or attached
-                            again by the library. It can be turned on in place, and is never turned off.
+                            again by the library. It changes in place.
                           type: boolean
                         sizeGiB:
                           description: SizeGiB is required, except for the root volume.
@@ -1010,8 +1005,8 @@ spec:
                       type: object
                     securityGroups:
                       description: |-
-                        SecurityGroups are those of the primary interface. With none, a launch
-                        gets the VPC's default group, and the groups are left alone afterwards.
+                        SecurityGroups are those of the primary interface. With none, the machine
+                        gets the VPC's default group, and groups that others give it stay.
                       items:
                         description: Ref points at a resource. Set exactly one field.
                         properties:
@@ -1026,8 +1021,7 @@ spec:
                       type: array
                     sourceDestCheck:
                       description: SourceDestCheck must be false for a machine that
-                        forwards traffic. If it is not set, the check is left as it
-                        is.
+                        forwards traffic. If it is not set, what others set stays.
                       type: boolean
                     spotMaxPrice:
                       description: |-
@@ -1054,7 +1048,7 @@ spec:
                       type: object
                     terminationProtection:
                       description: TerminationProtection blocks a delete, a prune
-                        and a replacement. If it is not set, it is left as it is.
+                        and a replacement. If it is not set, what others set stays.
                       type: boolean
                     type:
                       description: Type is the instance type, such as "t3.large".
@@ -1067,7 +1061,7 @@ spec:
                       type: string
                     userData:
                       description: UserData is not base64-encoded, and is at most
-                        16,384 bytes as sent.
+                        16,384 bytes as sent. An edit to it is drift.
                       type: string
                     volumes:
                       description: Volumes are further EBS volumes. Like the root,
@@ -1092,7 +1086,7 @@ spec:
                           retain:
                             description: |-
                               Retain makes the volume outlive the machine. It is then never deleted or attached
-                              again by the library. It can be turned on in place, and is never turned off.
+                              again by the library. It changes in place.
                             type: boolean
                           sizeGiB:
                             description: SizeGiB is required, except for the root
@@ -1194,8 +1188,8 @@ spec:
                     description: ElasticIPs are for machines and load balancers, which
                       refer to them by name. They outlive those.
                     items:
-                      description: ElasticIP is an address to allocate. It is released
-                        once the spec drops it and nothing has it.
+                      description: ElasticIP is an address to allocate. If the spec
+                        drops it, only Prune releases it, and once nothing has it.
                       properties:
                         name:
                           description: Name is the logical name. It must differ from
@@ -1220,11 +1214,11 @@ spec:
                           type: string
                         policy:
                           description: Policy is the endpoint's policy document, as
-                            JSON. With none, the endpoint keeps the one that it has.
+                            JSON. If it is dropped, AWS's default returns.
                           type: string
                         privateDNS:
                           description: PrivateDNS makes the service's usual name resolve
-                            to an interface endpoint.
+                            to an interface endpoint, once that is available.
                           type: boolean
                         routeTables:
                           description: |-
@@ -1234,8 +1228,9 @@ spec:
                             type: string
                           type: array
                         securityGroups:
-                          description: SecurityGroups guard an interface endpoint.
-                            With none, AWS uses the VPC's default group.
+                          description: |-
+                            SecurityGroups guard an interface endpoint. With none, AWS uses the VPC's default group,
+                            and PrivateDNS is refused unless that admits the machines.
                           items:
                             description: Ref points at a resource. Set exactly one
                               field.
@@ -1536,8 +1531,8 @@ spec:
                         type: object
                     type: object
                   prune:
-                    description: Prune deletes owned subnets that are not listed,
-                      which are otherwise drift.
+                    description: Prune deletes the subnets, the Elastic IPs and the
+                      adopted resources that are not listed, which are otherwise drift.
                     type: boolean
                   public:
                     description: Public applies to every public subnet.
@@ -1911,11 +1906,15 @@ spec:
                     rollout:
                       description: |-
                         Rollout says when and how members are replaced. By default they are when their machine
-                        settings change, but for the user data and the tags, which only new members get.
+                        settings or their user data change. Only new members get a change to the tags.
                       properties:
                         disabled:
                           description: Disabled starts none, and leaves outdated members
                             as drift.
+                          type: boolean
+                        ignoreUserData:
+                          description: IgnoreUserData gives a change to the user data
+                            only to new members, as suits a join token that rotates.
                           type: boolean
                         noRollback:
                           description: |-
@@ -1927,8 +1926,9 @@ spec:
                             Without it, a selector keeps the image that it first gave.
                           type: boolean
                         onUserData:
-                          description: OnUserData also replaces the members when the
-                            user data changes.
+                          description: |-
+                            OnUserData replaces every member whose user data is not the spec's, also one that an
+                            earlier change has passed over. It keeps the Kubernetes preset from setting IgnoreUserData.
                           type: boolean
                         revision:
                           description: Revision is any text. Changing it looks the
@@ -2324,6 +2324,9 @@ spec:
                 ? oldSelf.ownerID : "")'
             - message: 'userData is not allowed: use a Machine with a userDataSecret'
               rule: '!has(self.machines) || self.machines.all(m, !has(m.userData))'
+            - message: userData is not allowed in a scaling group, as whoever reads
+                the Cluster would see it
+              rule: '!has(self.scalingGroups) || self.scalingGroups.all(g, !has(g.userData))'
           status:
             description: ClusterStatus is what the operator knows of a cluster.
             properties:

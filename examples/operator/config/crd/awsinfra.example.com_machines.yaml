@@ -267,7 +267,7 @@ spec:
                       retain:
                         description: |-
                           Retain makes the volume outlive the machine. It is then never deleted or attached
-                          again by the library. It can be turned on in place, and is never turned off.
+                          again by the library. It changes in place.
                         type: boolean
                       sizeGiB:
                         description: SizeGiB is required, except for the root volume.
@@ -288,8 +288,8 @@ spec:
                     type: object
                   securityGroups:
                     description: |-
-                      SecurityGroups are those of the primary interface. With none, a launch
-                      gets the VPC's default group, and the groups are left alone afterwards.
+                      SecurityGroups are those of the primary interface. With none, the machine
+                      gets the VPC's default group, and groups that others give it stay.
                     items:
                       description: Ref points at a resource. Set exactly one field.
                       properties:
@@ -304,8 +304,7 @@ spec:
                     type: array
                   sourceDestCheck:
                     description: SourceDestCheck must be false for a machine that
-                      forwards traffic. If it is not set, the check is left as it
-                      is.
+                      forwards traffic. If it is not set, what others set stays.
                     type: boolean
                   spotMaxPrice:
                     description: |-
@@ -332,7 +331,7 @@ spec:
                     type: object
                   terminationProtection:
                     description: TerminationProtection blocks a delete, a prune and
-                      a replacement. If it is not set, it is left as it is.
+                      a replacement. If it is not set, what others set stays.
                     type: boolean
                   type:
                     description: Type is the instance type, such as "t3.large".
@@ -345,7 +344,7 @@ spec:
                     type: string
                   userData:
                     description: UserData is not base64-encoded, and is at most 16,384
-                      bytes as sent.
+                      bytes as sent. An edit to it is drift.
                     type: string
                   volumes:
                     description: Volumes are further EBS volumes. Like the root, they
@@ -369,7 +368,7 @@ spec:
                         retain:
                           description: |-
                             Retain makes the volume outlive the machine. It is then never deleted or attached
-                            again by the library. It can be turned on in place, and is never turned off.
+                            again by the library. It changes in place.
                           type: boolean
                         sizeGiB:
                           description: SizeGiB is required, except for the root volume.
