@@ -169,10 +169,10 @@ func drawNetwork(t *rapid.T, a *account) network.Spec {
 		ZoneCount: among[int32](t, "zones", 2, 3), MapPublicIPs: rapid.Bool().Draw(t, "map"), Private: network.TierSettings{Routes: routes(), Tags: drawTags(t)},
 		NAT: among(t, "NAT", network.NAT{}, network.NAT{Mode: network.NATSingle}, network.NAT{Mode: network.NATNone},
 			network.NAT{Gateways: []network.NATGateway{{Name: "x", Subnet: "public-2"}, {Name: "y", Subnet: "public-2"}}}),
-		Endpoints: someOf(t, "endpoint",
-			network.Endpoint{Service: "s3", RouteTables: someOf(t, "table", "private-1", "public-2")},
-			network.Endpoint{Service: "sts", PrivateDNS: rapid.Bool().Draw(t, "DNS"), SecurityGroups: someOf(t, "group", scope.Ref{Name: "web"})}),
 	}
+	sts := network.Endpoint{Service: "sts", SecurityGroups: someOf(t, "group", scope.Ref{Name: "web"})}
+	sts.PrivateDNS = len(sts.SecurityGroups) > 0 && rapid.Bool().Draw(t, "DNS") // It is refused for an endpoint that would admit nobody.
+	spec.Endpoints = someOf(t, "endpoint", network.Endpoint{Service: "s3", RouteTables: someOf(t, "table", "private-1", "public-2")}, sts)
 	tier, shared := among(t, "tier", network.Public, network.Private, network.Isolated), routes()
 	for _, i := range someOf(t, "subnet", 0, 1, 2) {
 		spec.Subnets = append(spec.Subnets, network.Subnet{

@@ -52,8 +52,14 @@ func (p parts) place(d *engine.Draft, spec Spec, tiers map[network.Tier][]scope.
 	}
 	pl.placeScalingGroups(p.pools.Groups)
 	present, uids, unlisted := map[string]string{}, map[string]string{}, unlistedSubnets(tiers, o)
+	wantedUIDs := map[string]string{}
+	for _, m := range spec.Machines {
+		wantedUIDs[m.Name] = m.UID
+	}
 	for i := range o.Machines.Instances {
-		if m := &o.Machines.Instances[i]; !m.State.Gone() && !m.Copy {
+		m := &o.Machines.Instances[i]
+		// Of namesakes, the one with the machine's uid counts.
+		if uid, found := uids[m.Name]; !m.State.Gone() && !m.Copy && (!found || uid != wantedUIDs[m.Name]) {
 			present[m.Name], uids[m.Name] = m.SubnetID, m.UID
 		}
 	}

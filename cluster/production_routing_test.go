@@ -282,13 +282,14 @@ func TestABalancersAddressIsKeptUntilItsSubnetIsDropped(t *testing.T) {
 		}
 		lb.Subnets, lb.Addresses = append(lb.Subnets, scope.Ref{Name: "private-2"}), []loadbalancer.Address{in("private-1", 10), in("private-2", 3)}
 		_, err := r.pass(spec)()
-		assert.Equal(t, []string{"loadBalancers[0].addresses[1].privateIP"}, fieldsOf(err))
+		assert.Equal(t, []string{"loadBalancers[0].addresses[0]", "loadBalancers[0].addresses[1].privateIP"}, fieldsOf(err))
+		require.ErrorContains(t, err, "has no fixed address in private-1")
 		require.Empty(t, r.Writes())
 
-		lb.Addresses[1] = in("private-2", 4)
+		lb.Addresses = []loadbalancer.Address{in("private-2", 4)}
 		arn := r.out.LoadBalancers["front"].ARN
-		assert.Contains(t, reasons(passtest.Settle(t, r.pass(spec)).Plan.Drift)[arn], "has no fixed address in private-1")
-		assert.Equal(t, lb.Addresses[1].PrivateIP, r.resource(arn).Config["address "+r.out.Network.Subnets["private-2"].ID])
+		passtest.Settle(t, r.pass(spec))
+		assert.Equal(t, lb.Addresses[0].PrivateIP, r.resource(arn).Config["address "+r.out.Network.Subnets["private-2"].ID])
 	})
 }
 

@@ -289,3 +289,15 @@ func TestALoadBalancerThatIsReplacedKeepsItsRulesUntilItIsDeleted(t *testing.T) 
 		s.failWith(awserrors.Denied)
 	})
 }
+
+func TestATargetThatTurnsHealthyChangesNoStatus(t *testing.T) {
+	withShop(t, nil, func(t *testing.T, s *shop) {
+		addAPI(&s.spec)
+		addListener(&s.spec, forwardTo("api"))
+		passtest.Ready(t, s.pass(s.spec))
+		ready := must(s.scope.Load(s.ctx))
+		time.Sleep(10 * time.Minute)
+		must(s.pass(s.spec)())
+		assert.NotContains(t, fmt.Sprint(ready, must(s.scope.Load(s.ctx))), "attached")
+	})
+}

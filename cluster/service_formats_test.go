@@ -80,7 +80,9 @@ func chosenForService(a *account) choices {
 func TestAStoredServiceIsBuiltAsItWas(t *testing.T) {
 	withStoredService(t, func(t *testing.T, a *account, _ cluster.Spec, statePath string) {
 		chosen := chosenForService(a)
-		assert.Equal(t, storedService("state.json"), chosen.hide(string(must(os.ReadFile(statePath)))))
+		// The note that a group has served is kept only while traffic moves to it.
+		state := strings.Replace(storedService("state.json"), `"attached": "true",`+"\n          ", "", 1)
+		assert.Equal(t, state, chosen.hide(string(must(os.ReadFile(statePath)))))
 
 		got := describe(a, chosen)
 		// This digest has a hash of an ARN that AWS chose.

@@ -209,8 +209,11 @@ var adoptedEdits = map[string]struct {
 		func(s *cluster.Spec) { balancerIn(s, "shop-api").Listeners[0].HealthCheck.HealthyThreshold = 4 }, []string{"ModifyTargetGroup"},
 	},
 	"target group replaced": {
-		func(s *cluster.Spec) { balancerIn(s, "shop-web").Listeners[0].TargetPort = 8080 },
-		[]string{"CreateTargetGroup", "DeleteTargetGroup", "ModifyListener", "RegisterTargets"},
+		func(s *cluster.Spec) {
+			balancerIn(s, "shop-web").Listeners[0].TargetPort = 8080
+			groupIn(s, "app").Ingress = append(groupIn(s, "app").Ingress, admits(8080, "front"))
+		},
+		[]string{"AuthorizeSecurityGroupIngress", "CreateTargetGroup", "DeleteTargetGroup", "ModifyListener", "RegisterTargets"},
 	},
 	"listener added": {
 		func(s *cluster.Spec) {

@@ -117,6 +117,12 @@ func (df *differ) prove(record plan.Reference, have entry, target plan.Reference
 	if target.Kind == kind.LoadBalancer {
 		takeover.New = facts.PoolsOf(target.Name)
 	}
+	if creating := engine.Creating(target.Kind, target.Name); target.Kind == kind.LoadBalancer && df.Plans(creating) {
+		df.Hold(engine.Hold{
+			Key: engine.Creating(kind.Successor, record.Name+" to "+target.Name+" (provisioning)"), Message: "waits for its load balancer to be active",
+			After: []plan.Key{creating}, Enables: []engine.Condition{handover.Built(target.Name)}, Passive: true,
+		})
+	}
 	return append(facts.Prove(takeover).Awaits, handover.Built(target.Name))
 }
 

@@ -184,6 +184,7 @@ func (c *decision) dropAddress() {
 		}
 		step.Interrupt("closes the connections to %s", m.PublicIP)
 		c.Add(step)
+		c.foreseeLossOfAutomaticIP(step.Key())
 	case c.Pending(record):
 		c.LookFor(record, plan.Delete, "")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/internal/sorted"
+	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -97,6 +98,7 @@ func (component) DiffInTurn(d *engine.Draft, spec Spec, observed Observed, inQuo
 		c.decide(observed.Launches[c.spec.Name])
 	}
 	ensureAddresses(decisions, observed.Instances)
+	refuseHeldPrivateIPs(decisions, observed.Instances, retirements)
 	for _, c := range decisions {
 		c.stateFacts()
 	}
@@ -126,8 +128,9 @@ func (c *decision) reference() plan.Reference {
 // provided is the machine as a record sees it. With an Elastic IP, the address that it was launched with is about to go.
 func (c *decision) provided() plan.Reference {
 	ref := c.reference()
-	if c.spec.ElasticIP != (scope.Ref{}) && ref.ID != "" {
-		ref.Outputs[kind.AttrPublicIP] = c.Resolve(kind.ElasticIP, c.spec.ElasticIP).Outputs[kind.AttrPublicIP]
+	if c.spec.ElasticIP != (scope.Ref{}) {
+		address := c.Resolve(kind.ElasticIP, c.spec.ElasticIP).Outputs[kind.AttrPublicIP]
+		ref.Outputs = tags.Merge(ref.Outputs, map[string]string{kind.AttrPublicIP: address})
 	}
 	return ref
 }
@@ -261,6 +264,9 @@ func leaveUnlisted(d *engine.Draft, name string, machines []*ObservedInstance) (
 		}
 		m.stateFacts(d, handover.Unlisted)
 		d.Drift(kind.Instance, name, m.ID, resource.Unlisted)
+		if m.State == Pending { // Its entry is about to change.
+			d.Hold(engine.Hold{Key: engine.Updating(kind.Instance, name+" "+m.ID), ID: m.ID, Message: "is starting", Patience: handover.Patience})
+		}
 		if len(live) == 0 || m.ID == record.ID {
 			d.Keep(m.record(name))
 		}

@@ -81,6 +81,15 @@ func (c *decision) updatePublicIP() {
 	c.Add(step)
 }
 
+// foreseeLossOfAutomaticIP is for a machine that gives up its Elastic IP. Nothing tells whether it gets an automatic address then.
+func (c *decision) foreseeLossOfAutomaticIP(after plan.Key) {
+	if !c.spec.PublicIP {
+		change := resource.Update(plan.Reference{Kind: kind.Interface, Name: c.spec.Name, ID: c.current.ID}, resource.BoolField("publicIP", false))
+		change.Interrupts, change.Caution = true, "only if it gets an automatic public address in place of the Elastic IP"
+		c.Foresee(change, after)
+	}
+}
+
 func (c *decision) updateSourceDestCheck() {
 	m, stated := c.current, c.spec.SourceDestCheck
 	want := stated == nil || *stated
@@ -105,11 +114,14 @@ func (c *decision) updateIPv6() {
 		return
 	}
 	have := int32(len(m.IPv6Addresses)) //nolint:gosec // An interface has at most 50.
-	if missing := in.IPv6AddressCount - have; missing > 0 {
-		step := c.updateStep(assignIPv6Calls, assignIPv6(m.InterfaceID, missing),
-			plan.Field{Name: markIPv6Count, From: number(have), To: number(in.IPv6AddressCount)})
+	want := in.IPv6AddressCount
+	if in.PrimaryIPv6 { // It may be from before its subnet had a range.
+		want = max(want, 1)
+	}
+	if want > have {
+		step := c.updateStep(assignIPv6Calls, assignIPv6(m.InterfaceID, want-have), plan.Field{Name: markIPv6Count, From: number(have), To: number(want)})
 		step.ID, step.Awaits = m.InterfaceID, append(step.Awaits, ready.Configured(in.Subnet.Name))
-		c.Add(c.marking(ipv6CountMark(in.IPv6AddressCount), step))
+		c.Add(c.marking(ipv6CountMark(want), step))
 		c.awaitOutput(step, markIPv6Count)
 	}
 	for count := have; count > max(in.IPv6AddressCount, 1); count-- {

@@ -3,6 +3,7 @@ package instance
 import (
 	"slices"
 
+	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
@@ -83,4 +84,19 @@ func (r retirement) plan(d *engine.Draft) {
 		}
 	}
 	d.Add(step)
+}
+
+// refuseHeldPrivateIPs refuses the launch of a machine whose fixed address is that of an instance which stays.
+func refuseHeldPrivateIPs(decisions []*decision, all []ObservedInstance, going []retirement) {
+	for _, c := range decisions {
+		if c.spec.PrivateIP == "" || !c.Plans(c.key(plan.Create)) {
+			continue
+		}
+		for _, m := range all {
+			stays := !m.State.Gone() && !m.Copy && !slices.ContainsFunc(going, func(r retirement) bool { return r.ID == m.ID })
+			if stays && m.PrivateIP == c.spec.PrivateIP && m.VPCID == c.reference().VPCID {
+				c.Refuse(check.Invalid(c.field("privateIP"), "%s is that of %s (%s), which stays; to replace that, drop it and set prune", m.PrivateIP, m.Name, m.ID))
+			}
+		}
+	}
 }

@@ -91,7 +91,7 @@ func unlessAddressLags(run *engine.Run, err error) error {
 	return run.WaitOut(err, "AllocationIdNotFound", "ResourceInUse")
 }
 
-// decideAddresses returns those of the subnets that are to be added. For the others it reports what differs.
+// decideAddresses returns those of the subnets that are to be added. For the others it refuses what differs.
 func (b *balancer) decideAddresses() (coming fixedAddresses) {
 	chosen := b.choose(b.have.SubnetZones)
 	for i, given := range b.Addresses {
@@ -101,9 +101,9 @@ func (b *balancer) decideAddresses() (coming fixedAddresses) {
 		switch _, inUse := b.have.SubnetZones[a.subnet.ID]; {
 		case !slices.ContainsFunc(chosen, func(subnet plan.Reference) bool { return label(subnet) == label(a.subnet) }):
 			b.d.Refuse(check.Invalid(field+".subnet", "%s is not among the balancer's subnets, %s", given.Subnet, strings.Join(each(chosen, label), ", ")))
-		case inUse && have != want && (a.privateIP != "" || a.elasticIP.ID != ""):
-			b.d.Drift(kind.LoadBalancer, b.Name, b.have.ID, "has %s in %s, not %s; AWS changes that only if the subnet is dropped, and then added again",
-				cmp.Or(have, "no fixed address"), given.Subnet, want)
+		case inUse && have != want && (have == "" || a.privateIP != "" || a.elasticIP.ID != ""): // Reads may miss the Elastic IP that it has.
+			b.d.Refuse(check.Invalid(field, "the balancer has %s in %s, not %s; AWS changes that only if the subnet is dropped, and then added again",
+				cmp.Or(have, "no fixed address"), given.Subnet, want))
 		case inUse:
 		case !isUsableIn(a.subnet.CIDRs, a.privateIP):
 			b.d.Refuse(check.Invalid(field+".privateIP", "%s is not in %s, or is among the first four and the last, which AWS keeps", a.privateIP, a.subnet.CIDRs[0]))
@@ -111,6 +111,12 @@ func (b *balancer) decideAddresses() (coming fixedAddresses) {
 			b.d.Refuse(inventory.Taken(field+".elasticIP", a.elasticIP))
 		default:
 			coming = append(coming, a)
+		}
+	}
+	for _, subnet := range chosen {
+		if have := b.have.Addresses[subnet.ID]; have != "" && b.d.Destroys(have) {
+			b.d.Refuse(check.Invalid(b.field("addresses"), "the balancer keeps %s for as long as it is in %s, so that cannot be released; "+
+				"list the address, or give the balancer a new name", have, subnet.ID))
 		}
 	}
 	sorted.By(coming, func(a fixedAddress) string { return label(a.subnet) })

@@ -176,6 +176,8 @@ func removeGroup(d *engine.Draft, g ObservedTargetGroup) {
 			return nil // A repeat of a delete whose reply was lost.
 		case awsapi.HasCode(err, "ResourceInUse") && !run.Stalled(): // It is so for some seconds after its listener has gone.
 			return run.Pause("is still in use")
+		case err == nil && !run.Deleting: // Its successor has attrAttached until then, and nothing is saved once a pass was ready.
+			run.Settling("a read has yet to confirm the change")
 		}
 		return err
 	})

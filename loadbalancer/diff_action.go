@@ -252,13 +252,20 @@ func (e *router) decideAction() {
 	}
 	e.refuseWithoutItsGroups(f.name, r.have.Action, r.resolvedAction)
 	edit := f.settings()
-	if edit.protocol != "" { // AWS judges the action by the new protocol, and the protocol by the action.
+	before, after := r.have.Action.served(), r.final.served()
+	// AWS judges the action by the new protocol, and the protocol by the action. An application balancer's forwards suit any.
+	if edit.protocol != "" && (e.Type != Application || len(before) == 0 || len(after) == 0) {
+		awaits := e.rulesGained()
+		if added := without(after, before); len(before) > 0 && len(added) > 0 {
+			proof := handover.Of(e.d).Prove(handover.Takeover{By: e.listener, Old: before, New: e.poolsOf(added), Unchecked: true})
+			awaits = append(awaits, proof.Awaits...)
+		}
 		edit.action = func(run *engine.Run) types.Action { return r.resolved(run, r.final).request(from) }
 		edit.needs, edit.frees = r.needs, without(arnsOf(r.have.forwards()), arnsOf(r.final.forwards()))
 		if r.changesAction() {
 			edit.fields = append(edit.fields, r.shown(r.have.text()))
 		}
-		e.updateListener(f, edit, f.name, e.rulesGained()...)
+		e.updateListener(f, edit, f.name, awaits...)
 		return
 	}
 	e.updateListener(f, edit, f.name)

@@ -168,7 +168,7 @@ func (b *balancer) reportTwins(found *ObservedLoadBalancer) {
 func (b *balancer) removePredecessor(old ObservedLoadBalancer) {
 	if slices.ContainsFunc(b.needs(), unresolved) {
 		b.d.Hold(engine.Hold{
-			Key: engine.Updating(kind.LoadBalancer, b.Name), ID: old.ID, Enables: engine.AllUnused(old.ID),
+			Key: engine.Updating(kind.LoadBalancer, b.Name+" (old)"), ID: old.ID, Enables: engine.AllUnused(old.ID),
 			Message: "stays until the subnets and groups of its successor exist",
 		})
 	}

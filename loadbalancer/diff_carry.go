@@ -50,7 +50,7 @@ func (b *balancer) carryTargets(f forward, own members) (stranded []string) {
 				pool.Carried++
 			case t.Reason == invalidState:
 				b.d.Warn(kind.Target, t.ID, "is not running, so it cannot be registered with %s; register it once it runs", p.name)
-			case !p.takes(t.ID):
+			case !p.takes(t.ID), f.TargetIPAddressType == IPv6 && g.IPAddressType != IPv6 && handover.Of(b.d).IsUnlisted(t.ID):
 				stranded = append(stranded, t.ID)
 			default:
 				known[at] = true

@@ -134,11 +134,13 @@ func (b *balancer) decideGroup(name string, f forward) plan.Reference {
 	return ref
 }
 
-// hasServed reports whether some read has shown a healthy target in a named group, since the spec began to forward to it.
+// hasServed reports whether some read has shown a healthy target in a named group while traffic was about to move to it.
+// Health alone changes no status, as that may come after a pass was ready.
 func (b *balancer) hasServed(g *ObservedTargetGroup) bool {
 	record := b.groupRecord(g.Name)
-	user, _ := b.shareOf(strings.TrimPrefix(g.Name, b.Name+"/"))
-	return user.Port != 0 && (b.hasHealthyTarget(g.ARN) || record.ID == g.ARN && record.Attributes[attrAttached] != "")
+	user, weighted := b.shareOf(strings.TrimPrefix(g.Name, b.Name+"/"))
+	awaited := weighted && slices.Contains(b.have.allForwards(), ObservedForward{TargetGroupARN: g.ARN})
+	return user.Port != 0 && (awaited && b.hasHealthyTarget(g.ARN) || record.ID == g.ARN && record.Attributes[attrAttached] != "")
 }
 
 // mayHaveTakenOver is for a group that reads miss in the middle of a move. Another create would erase the note that it was attached.

@@ -185,8 +185,9 @@ func (e *router) createListener(f forward, shown plan.Field) {
 	e.d.Add(engine.Step{
 		Change: change(engine.Creating(kind.Listener, f.name), "", append(edit.fields, firstShown)),
 		Calls:  slices.Concat(v2API.createListener, awsapi.When(len(edit.add) > 0, addCertificateCalls)),
-		Needs:  append([]plan.Reference{e.ref()}, to.needs...), Awaits: engine.AllDone(e.beforeForwarding(f)...), Enables: allReferred(to.final.served()),
-		Do: createListener(e.ref(), first, f.Listener, e.d.Identity.Marks(f.name), edit.add),
+		Needs:  append([]plan.Reference{e.ref()}, to.needs...), Enables: allReferred(to.final.served()),
+		Awaits: append(engine.AllDone(e.beforeForwarding(f)...), handover.Closed{}),
+		Do:     createListener(e.ref(), first, f.Listener, e.d.Identity.Marks(f.name), edit.add),
 	})
 	if len(e.rules) > 0 {
 		e.d.Add(engine.Step{

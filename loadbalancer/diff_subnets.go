@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
+	"github.com/awsinfra/awsinfra/scope"
 )
 
 // updateSubnets takes the balancer to the wanted subnets. A target gets traffic
@@ -39,6 +41,11 @@ func (b *balancer) updateSubnets(leavers []*handover.Server) {
 		return
 	}
 
+	if i := slices.IndexFunc(dropped, b.lacksIPv6); i >= 0 && b.changesFamily() && b.IPAddressType == DualStack {
+		b.d.Refuse(check.Invalid(b.field("ipAddressType"), "cannot turn dual-stack while targets leave %s, whose subnet has no IPv6; "+
+			"drop the zone in an edit of its own", zoneOf(dropped[i])))
+		return
+	}
 	both := slices.Concat(wanted, dropped)
 	planned := b.updateSubnetsAndFamily(current, both)
 	if !planned {
@@ -52,6 +59,10 @@ func (b *balancer) updateSubnets(leavers []*handover.Server) {
 	}
 	mark(&step, b.zoneCautions(both, wanted))
 	b.d.Add(step)
+}
+
+func (b *balancer) lacksIPv6(subnet plan.Reference) bool {
+	return !slices.ContainsFunc(b.d.Resolve(kind.Subnet, scope.Ref{ID: subnet.ID}).CIDRs, func(cidr string) bool { return strings.Contains(cidr, ":") })
 }
 
 // shows reports whether an instance is registered or draining anywhere in the balancer.

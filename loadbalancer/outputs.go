@@ -22,7 +22,7 @@ const (
 	// attrNamed is set on a named target group that the spec lists.
 	attrNamed = "named"
 	// attrAttached is set on a group that its listener was seen to have, for as long as an old group is left.
-	// A named group has it from its first healthy target on.
+	// A named group has it once it has been healthy with weight 0, and is to get traffic.
 	attrAttached = "attached"
 )
 

@@ -231,7 +231,7 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, current Obs
 		step.Fields[0], step.Needs = resource.RefField("networkACL", acl), append(step.Needs, acl)
 	}
 	step.Fields[0].From = current.ID
-	if s.ref.ID != "" && df.losesTraffic(current, acl.Name) {
+	if have, exists := withID(df.observed.Subnets, s.ref.ID); exists && !have.Empty && df.losesTraffic(current, acl.Name) {
 		step.Interrupt("the subnet loses the traffic that only its old network ACL allows")
 	}
 	if current.ID == "" || acl.Name != "" || !slices.ContainsFunc(df.spec.NetworkACLs, func(listed ACL) bool { return listed.Name == current.Name }) {

@@ -120,6 +120,7 @@ func (df *differ) deleteDroppedRoutes(t *desiredTable, table ObservedRouteTable)
 			df.droppedWaysOut = append(df.droppedWaysOut, route.Target)
 			step.Awaits = append(step.Awaits, handover.Idle(route.Target))
 		}
+		handover.Of(df.Draft).Closes(step)
 		df.Add(step)
 		deleted = append(deleted, engine.Done(step.Key()))
 	}
@@ -161,6 +162,10 @@ func (df *differ) unseenRoutes(t *desiredTable, table ObservedRouteTable) tags.D
 		return ""
 	case !df.Expected(record): // The entry stays until the tag is written, or a write that fails would open the window again.
 		df.Keep(record)
+		df.Hold(engine.Hold{
+			Key: engine.Updating(kind.Route, t.name+" (dropped)"), ID: table.ID, Message: "a read has yet to confirm the change",
+			After: []plan.Key{resource.Update(t.ref).Key()}, Passive: true,
+		})
 		return ""
 	}
 	df.LookFor(scope.Resource{Kind: kind.Route, Name: t.name, ID: table.ID, PendingSince: record.PendingSince}, plan.Delete, "reads do not show a dropped route")

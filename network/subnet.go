@@ -35,8 +35,8 @@ type ObservedSubnet struct {
 	IPv6Associating bool
 	AssignsIPv6     bool
 	MapsPublicIPs   bool
-	// Full marks a subnet with no free IPv4 address.
-	Full bool
+	// Full marks a subnet with no free IPv4 address, and Empty one with none in use.
+	Full, Empty bool
 }
 
 type subnetKind struct {
@@ -78,6 +78,10 @@ func subnetFrom(base ObservedResource, subnet *types.Subnet) ObservedSubnet {
 		ObservedResource: base, Zone: aws.ToString(subnet.AvailabilityZone), ZoneID: aws.ToString(subnet.AvailabilityZoneId), CIDR: aws.ToString(subnet.CidrBlock),
 		AssignsIPv6: aws.ToBool(subnet.AssignIpv6AddressOnCreation), MapsPublicIPs: aws.ToBool(subnet.MapPublicIpOnLaunch),
 		Full: subnet.AvailableIpAddressCount != nil && *subnet.AvailableIpAddressCount == 0,
+	}
+	if cidr, err := netip.ParsePrefix(o.CIDR); err == nil {
+		const keptByAWS = 5
+		o.Empty = int(aws.ToInt32(subnet.AvailableIpAddressCount)) == 1<<(32-cidr.Bits())-keptByAWS
 	}
 	for _, block := range subnet.Ipv6CidrBlockAssociationSet {
 		state := awsapi.OrZero(block.Ipv6CidrBlockState).State

@@ -343,8 +343,15 @@ func (c *decision) update() {
 	if len(fields) == 0 {
 		return
 	}
+	var awaits []engine.Condition
+	if c.server.Size > int(have.DesiredCapacity) && len(have.Members) == 0 { // Its first members start where and as they are to stay.
+		awaits = engine.AllDone(engine.Updating(kindSubnets, c.Name), engine.Updating(kindConfiguration, c.Name))
+		if slices.Contains(idsOf(c.securityGroups), "") {
+			awaits = append(awaits, engine.Done(engine.Creating(kindRollout, c.Name)))
+		}
+	}
 	c.Add(engine.Step{
-		Change: resource.Update(c.ref, fields...), Calls: updateCalls,
+		Change: resource.Update(c.ref, fields...), Calls: updateCalls, Awaits: awaits,
 		Do: func(ctx context.Context, run *engine.Run) error {
 			if _, err := client(run).UpdateAutoScalingGroup(ctx, in); err != nil {
 				return unlessLagging(run, err)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -20,9 +19,6 @@ import (
 
 // kindMembers is the kind, in a plan, of the members that AWS ends because of a change to their group.
 const kindMembers = "scaling-group-members"
-
-// maxDrain outlasts the longest lifecycle hook after the longest drain of a target.
-const maxDrain = 4 * time.Hour
 
 func (m ObservedMember) leaving() bool {
 	return strings.HasPrefix(m.State, "Terminat") || strings.HasPrefix(m.State, "Detach")
@@ -82,7 +78,7 @@ func (c *decision) shrink() {
 	if len(ending) > 0 && len(c.have.Members) > int(most) && c.have.DesiredCapacity == most {
 		c.Hold(engine.Hold{
 			Key: engine.Removing(kindMembers, c.Name), ID: c.ref.ID, Message: "waits for " + members(len(ending)) + " to drain",
-			Watch: watch, Patience: maxDrain, Enables: c.releases(ending),
+			Watch: watch, Patience: handover.MaxDrain, Enables: c.releases(ending),
 		})
 	}
 }
@@ -110,7 +106,7 @@ func drainBeforeDelete(d *engine.Draft, g ObservedGroup, server *handover.Server
 	case g.DesiredCapacity > 0:
 		d.Add(scaleIn(d, server, g.DesiredCapacity, 0, 0))
 	default:
-		d.Hold(engine.Hold{Key: key, ID: g.AWSName, Message: "waits for " + members(len(g.Members)) + " to drain", Watch: watch, Patience: maxDrain})
+		d.Hold(engine.Hold{Key: key, ID: g.AWSName, Message: "waits for " + members(len(g.Members)) + " to drain", Watch: watch, Patience: handover.MaxDrain})
 	}
 	deletion.Awaits = append(deletion.Awaits, engine.Done(key))
 }
@@ -131,6 +127,9 @@ func (c *decision) move() {
 		Calls:  updateCalls, Needs: c.subnets, Awaits: c.launchable(),
 		Enables: append(engine.AllUnused(left...), handover.Vacated(c.ref.ID)),
 	}
+	if c.rollsBeforeMoving() {
+		step.Awaits = append(step.Awaits, engine.AllDone(engine.Creating(kindRollout, c.Name), engine.Updating(kindConfiguration, c.Name))...)
+	}
 	moving := c.movedBySubnets()
 	if moving > 0 {
 		step.Destroys, step.Caution = true, "AWS replaces up to "+members(moving)+", each after its successor is in service"
@@ -146,6 +145,18 @@ func (c *decision) move() {
 		return nil
 	}
 	c.Add(step)
+}
+
+// rollsBeforeMoving reports a group whose members are to get public addresses. AWS moves
+// members with the settings that the group has, and in a public subnet they would have no way out.
+func (c *decision) rollsBeforeMoving() bool {
+	launched := c.haveTemplate.version(c.have.versionOf(c.haveTemplate))
+	return c.PublicIP && launched.Number != 0 && !launched.PublicIP
+}
+
+// moved holds once the group has its subnets, unless those come after a rollout.
+func (c *decision) moved() engine.Condition {
+	return engine.Done(engine.Updating(kindSubnets, importer.If(!c.rollsBeforeMoving(), c.Name)))
 }
 
 // movedBySubnets returns how many members the change of subnets may replace: those in
@@ -195,7 +206,7 @@ func (c *decision) awaitVacating() {
 	if moving > 0 {
 		c.Hold(engine.Hold{
 			Key: engine.Updating(kindSubnets, c.Name), ID: c.ref.ID, Message: "waits for AWS to move " + members(moving) + " to its zones",
-			Watch: watch, Patience: maxDrain, Enables: []engine.Condition{handover.Vacated(c.ref.ID)},
+			Watch: watch, Patience: handover.MaxDrain, Enables: []engine.Condition{handover.Vacated(c.ref.ID)},
 		})
 	}
 }

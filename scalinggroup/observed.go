@@ -97,6 +97,7 @@ type ObservedVersion struct {
 	Description      string
 	SecurityGroupIDs []string
 	InstanceProfile  string
+	PublicIP         bool
 }
 
 // Output is what a status says of an owner's scaling groups.

@@ -282,6 +282,9 @@ func (c *decision) configureFor(next rolloutMarker) {
 			_, err := client(run).UpdateAutoScalingGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{
 				AutoScalingGroupName: &c.ref.ID, LaunchTemplate: config.LaunchTemplate, MixedInstancesPolicy: config.MixedInstancesPolicy, CapacityRebalance: awsapi.Optional(c.Spot != nil),
 			})
+			if err == nil && !rolls {
+				run.Settling("a read has yet to confirm the change") // The outputs have the image.
+			}
 			return unlessLagging(run, err)
 		},
 	}
@@ -306,9 +309,9 @@ func (c *decision) start(last ObservedRefresh, old []ObservedMember, count int) 
 	c.Add(engine.Step{
 		Change: change, Calls: startCalls,
 		Needs: []plan.Reference{c.template, c.version}, Enables: c.releases(old),
-		Awaits: append(c.launchable(), engine.AllDone(
+		Awaits: append(append(c.launchable(), c.moved()), engine.AllDone(
 			engine.Updating(kindConfiguration, c.Name), engine.Updating(kind.ScalingGroup, c.Name),
-			engine.Updating(kindSubnets, c.Name), engine.Updating("lifecycle-hook", c.Name))...),
+			engine.Updating("lifecycle-hook", c.Name))...),
 		Do: func(ctx context.Context, run *engine.Run) error {
 			if err := (rolloutMarker{number(run.ID(c.version)), last.ID}).set(ctx, run, c.ref.ID); err != nil {
 				return err

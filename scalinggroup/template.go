@@ -106,9 +106,12 @@ func readVersions(ctx context.Context, r *engine.Reader, id string) (versions []
 	})
 	for _, raw := range found {
 		data := awsapi.OrZero(raw.LaunchTemplateData)
-		v := ObservedVersion{aws.ToInt64(raw.VersionNumber), aws.ToString(raw.VersionDescription), nil, aws.ToString(awsapi.OrZero(data.IamInstanceProfile).Name)}
+		v := ObservedVersion{
+			Number: aws.ToInt64(raw.VersionNumber), Description: aws.ToString(raw.VersionDescription),
+			InstanceProfile: aws.ToString(awsapi.OrZero(data.IamInstanceProfile).Name),
+		}
 		for _, eni := range data.NetworkInterfaces {
-			v.SecurityGroupIDs = append(v.SecurityGroupIDs, eni.Groups...)
+			v.SecurityGroupIDs, v.PublicIP = append(v.SecurityGroupIDs, eni.Groups...), v.PublicIP || aws.ToBool(eni.AssociatePublicIpAddress)
 		}
 		versions = append(versions, v)
 	}

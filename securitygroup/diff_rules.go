@@ -150,6 +150,7 @@ func (p *planner) replace(r *replacement, want wanted) {
 	if len(r.drop) > 0 {
 		step := r.interruptingRevoke(r.drop)
 		step.Awaits, step.Do = engine.AllDone(engine.Creating(kind.Rule, r.name)), r.revokeDropped
+		handover.Of(p.Draft).Closes(step)
 		p.Add(step)
 	}
 }
@@ -184,6 +185,7 @@ func (p *planner) authorize(r *replacement) {
 	}
 	step := engine.Step{Calls: r.dir.authorizeCalls(), Needs: []plan.Reference{r.group}, Do: r.authorize}
 	step.Enables = append(r.ready(), handover.Authorized{}, handover.Opened{})
+	step.Awaits = []engine.Condition{handover.Closed{}}
 	if slices.ContainsFunc(r.add, func(g Grant) bool { return slices.Contains(p.nat.CIDRs, g.CIDR.String()) }) {
 		step.Enables = append(step.Enables, ready.NATAdmitted(kind.NATAddressesName))
 	}

@@ -172,10 +172,6 @@ func TestDiff(t *testing.T) {
 			observedOf(existing(t, "web", from(tcp(80), "sg-old")), existing(t, "old", from(tcp(80), "sg-old", "sg-web"))),
 			[]string{"delete web ingress, tcp 80 sg-old", "delete old; after delete web ingress"},
 		},
-		"a group's description is drift": {
-			specOf(sg.Group{Name: "web", Description: "second"}), observedOf(existing(t, "web")),
-			[]string{`web: has the description "first", which AWS cannot change`},
-		},
 		"a default group that reads do not show is awaited": {sg.Spec{EmptyDefaultGroup: true}, observedOf(), []string{"wait security-group (default)"}},
 		"the default group of a VPC to come is planned": {
 			sg.Spec{EmptyDefaultGroup: true}, withRefs(observedOf()), []string{"delete (default), rules all; after create main", "wait vpc main"},
@@ -199,6 +195,11 @@ func TestDiff(t *testing.T) {
 			assert.Empty(t, cmp.Diff(*observed, c.observed, cmpopts.EquateComparable(netip.Prefix{})))
 		})
 	}
+}
+
+func TestAnotherDescriptionIsAnErrorThatSaysWhatToDo(t *testing.T) {
+	_, err := sg.Diff(specOf(sg.Group{Name: "web", Description: "second"}), observedOf(existing(t, "web")))
+	assert.ErrorContains(t, err, `groups[0].description: sg-web has "first", which AWS cannot change; take the edit back, or give the group another name`)
 }
 
 func TestDiffRefusesWhatCannotBeMet(t *testing.T) {

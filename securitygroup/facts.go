@@ -57,6 +57,6 @@ func (p *planner) revokeOnceSpare(s side, needed neededRules) {
 	}
 	step := s.interruptingRevoke(needed.grants)
 	step.Name, step.Enables = s.name+" (after the move)", engine.AllUnused(peerGroups(needed.grants)...)
-	step.Awaits = append(needed.until, engine.Done(engine.Creating(kind.Rule, s.name)))
+	step.Awaits = slices.Concat(needed.until, engine.AllDone(engine.Creating(kind.Rule, s.name)))
 	p.Add(step)
 }

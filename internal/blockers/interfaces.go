@@ -121,7 +121,7 @@ func userOf(ctx context.Context, run search, eni *types.NetworkInterface) (users
 	} else if match := natDescription.FindStringSubmatch(description); match != nil {
 		users, err = natGateway(match[1])(ctx, run)
 	} else if match := endpointDescription.FindStringSubmatch(description); match != nil {
-		users, err = endpoint(aws.ToString(eni.VpcId), match[1])(ctx, run)
+		users, err = endpoint(eni, match[1])(ctx, run)
 	} else if match := balancerDescription.FindStringSubmatch(description); match != nil {
 		users, err = balancer(ctx, run, eni, match[1], match[2])
 	} else if match := classicDescription.FindStringSubmatch(description); match != nil {
@@ -159,10 +159,10 @@ func natGateway(id string) finder {
 	})
 }
 
-func endpoint(vpcID, id string) finder {
-	return listing(ec2api.Endpoints, "vpc-id", vpcID, func(run search, e *types.VpcEndpoint) (Holder, bool) {
+func endpoint(eni *types.NetworkInterface, id string) finder {
+	return listing(ec2api.Endpoints, "vpc-id", aws.ToString(eni.VpcId), func(run search, e *types.VpcEndpoint) (Holder, bool) {
 		h := listed(run, kind.Endpoint, e.VpcEndpointId, e.ServiceName, e.Tags)
-		h.leaving = h.leaving || ending(string(e.State))
+		h.leaving = h.leaving || ending(string(e.State)) || isOutside(eni, e.SubnetIds)
 		return h, h.ID == id
 	})
 }
@@ -181,10 +181,11 @@ func balancer(ctx context.Context, run search, eni *types.NetworkInterface, arnS
 	for _, zone := range out.LoadBalancers[0].AvailabilityZones {
 		subnetIDs = append(subnetIDs, aws.ToString(zone.SubnetId))
 	}
-	if isOutside(eni, subnetIDs) {
+	id := aws.ToString(out.LoadBalancers[0].LoadBalancerArn)
+	if isOutside(eni, subnetIDs) || id != "" && !strings.HasSuffix(id, arnSuffix) { // A successor may have its name.
 		return nil, nil
 	}
-	return balancerHolder(ctx, run, aws.ToString(out.LoadBalancers[0].LoadBalancerArn), name, elbapi.V2Tags)
+	return balancerHolder(ctx, run, id, name, elbapi.V2Tags)
 }
 
 func isOutside(eni *types.NetworkInterface, subnetIDs []string) bool {

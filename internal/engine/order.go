@@ -70,8 +70,11 @@ func (d *Draft) Between(awaits, enables []Condition, decide func()) (failed bool
 
 // Enables reports whether some step or hold so far leads to a condition.
 func (d *Draft) Enables(condition Condition) bool {
-	return slices.ContainsFunc(d.steps, func(s Step) bool { return slices.Contains(s.Enables, condition) }) ||
-		slices.ContainsFunc(d.holds, func(h Hold) bool { return slices.Contains(h.Enables, condition) })
+	leads := func(key plan.Key, enables []Condition) bool {
+		return condition == Done(key) || slices.Contains(enables, condition) || slices.Contains(d.alsoEnables[key], condition)
+	}
+	return slices.ContainsFunc(d.steps, func(s Step) bool { return leads(s.Key(), s.Enables) }) ||
+		slices.ContainsFunc(d.holds, func(h Hold) bool { return leads(h.Key, h.Enables) })
 }
 
 // graph maps the key of each step and hold to the keys that it waits for.

@@ -16,6 +16,9 @@ import (
 // Patience is how long a machine or a load balancer may take to come up. After that, a wait for it is an error.
 const Patience = 15 * time.Minute
 
+// MaxDrain outlasts the longest lifecycle hook after the longest drain of a target.
+const MaxDrain = 4 * time.Hour
+
 // Map has the facts about one pass's traffic. It knows a resource by its AWS ID,
 // and a DNS name or an address as a resource that sends traffic to its holder.
 type Map struct {
@@ -25,8 +28,9 @@ type Map struct {
 	links     map[string][]string
 	addresses []string
 	// leaving has the resources from which traffic is being taken, with all that is behind them.
-	leaving map[string]bool
-	exits   []exit
+	leaving  map[string]bool
+	exits    []exit
+	closings []engine.Step
 
 	pools   []*Pool
 	servers []*Server
@@ -72,6 +76,16 @@ type Authorized struct{}
 
 // Subject returns the same for every pass.
 func (Authorized) Subject() string { return "all" }
+
+// Closed says that the ways which the spec simply drops are closed. Others are opened only then, as
+// an old route and a new rule, say, may together let through what neither spec does.
+type Closed struct{}
+
+// Subject returns the same for every pass.
+func (Closed) Subject() string { return "all" }
+
+// Closes states a step that closes a way. Unless it has something to wait for, it comes before [Closed].
+func (m *Map) Closes(step engine.Step) { m.closings = append(m.closings, step) }
 
 // Opened says that the ways which the spec opens are open: the new rules are authorized,
 // and what is to join a security group or a zone in place has joined it. Traffic moves only then.
@@ -199,6 +213,11 @@ func (m *Map) finish() {
 	for _, s := range m.servers {
 		if s.Fate == Retired {
 			m.Relieve(s)
+		}
+	}
+	for _, step := range m.closings {
+		if !slices.ContainsFunc(step.Awaits, m.d.Enables) {
+			m.d.Enable(step.Key(), Closed{})
 		}
 	}
 	m.showHealth()

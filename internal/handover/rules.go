@@ -167,8 +167,21 @@ func (m *Map) NeedOfRule(r Rule) (need Need) {
 		if len(elsewhere) > 0 && slices.Contains(o.Has, r.Group) && m.losesAName(o.ID) {
 			need.Until = append(need.Until, Idle(o.ID))
 		}
+		if m.isCheckedThrough(o, r) {
+			need.add(o)
+		}
 	}
 	return need
+}
+
+// isCheckedThrough reports a scaling group that awaits a prune with its load balancer.
+// Without the rule between them, AWS would replace its members for ever.
+func (m *Map) isCheckedThrough(o Occupant, r Rule) bool {
+	return o.Fate == Unlisted && !r.Egress && slices.Contains(o.Has, r.Group) &&
+		slices.ContainsFunc(m.servers, func(s *Server) bool { return s.ID == o.ID && len(s.Attached) > 0 }) &&
+		slices.ContainsFunc(m.occupants, func(lb Occupant) bool {
+			return lb.Kind == kind.LoadBalancer && lb.Fate == Unlisted && slices.Contains(lb.Has, r.Peer)
+		})
 }
 
 // trades reports whether an occupant's traffic goes through one rule now, and is to go through another.
@@ -187,7 +200,10 @@ func (m *Map) isOccupied(groups ...string) bool {
 
 // flowsThrough returns what ends the outgoing flows that a rule carries, and that depend on it.
 func (m *Map) flowsThrough(r Rule, depends func(Flow) bool) (until []engine.Condition) {
-	uses := func(flow Flow) bool { return r.carries(flow) && depends(flow) }
+	isOnTheWay := !r.Egress || slices.ContainsFunc(m.occupants, func(o Occupant) bool {
+		return o.Kind == kind.LoadBalancer && slices.Contains(o.Has, r.Group)
+	})
+	uses := func(flow Flow) bool { return isOnTheWay && r.carries(flow) && depends(flow) }
 	for _, p := range m.pools {
 		if m.IsLeaving(p.ID) && slices.ContainsFunc(p.Flows, uses) {
 			until = append(until, Idle(p.ID), Detached(p.ID))

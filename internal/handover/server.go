@@ -135,13 +135,40 @@ func (c Vacated) Subject() string { return string(c) }
 
 // Vacating returns what must hold before a load balancer leaves a zone, for the sake of the scaling groups behind it.
 func (m *Map) Vacating(balancerID, zone string) (conditions []engine.Condition) {
+	var seen []*Server
 	for _, id := range m.behind(balancerID) {
-		if s := m.serverOf[id]; s != nil && s.isGroup() && s.Fate != Unlisted && s.Instances[id] == zone {
-			conditions = append(conditions, Vacated(s.ID))
-			for _, pool := range s.Attached {
-				conditions = append(conditions, Detached(pool))
-			}
+		s := m.serverOf[id]
+		if s == nil || !s.isGroup() || s.Instances[id] != zone || slices.Contains(seen, s) {
+			continue
 		}
+		if seen = append(seen, s); s.Fate == Unlisted { // It stays in the zone, so others must have the traffic.
+			conditions = append(append(conditions, Idle(s.ID)), m.awaitListed(s, zone)...)
+			continue
+		}
+		conditions = append(conditions, Vacated(s.ID))
+		for _, pool := range s.Attached {
+			conditions = append(conditions, Detached(pool))
+		}
+	}
+	return conditions
+}
+
+// awaitListed holds until each pool that an unlisted server shares with listed ones has a healthy target among those.
+func (m *Map) awaitListed(s *Server, zone string) (conditions []engine.Condition) {
+	m.sortTargets()
+	for _, p := range m.pools {
+		listed := slices.DeleteFunc(slices.Clone(m.servers), func(next *Server) bool { return !next.joins(p) || next.Size == 0 })
+		serves := func(next *Server) bool { return p.count(next, Target.isHealthy) > 0 }
+		if !p.Wanted || p.count(s, Target.isHealthy) == 0 || len(listed) == 0 || slices.ContainsFunc(listed, serves) {
+			continue
+		}
+		hold := engine.Hold{
+			Key: engine.Creating(kind.Successor, "of "+s.ID+" in "+p.Name+" in "+zone), ID: s.ID, Watch: p.Watch, ForSuccessor: true,
+			Message: p.Balancer + " stays in " + zone + " while " + p.describe(listed[0], 1), After: []plan.Key{listed[0].creating()},
+		}
+		m.setClock(&hold, s, listed[0], p, 1)
+		m.d.Hold(hold)
+		conditions = append(conditions, engine.Done(hold.Key))
 	}
 	return conditions
 }
@@ -164,6 +191,18 @@ func (m *Map) Abandoning(subnetID string) []engine.Condition {
 		} else if s.isGroup() {
 			conditions = append(conditions, Vacated(s.ID))
 		}
+		// AWS tells a member's zone, but not its subnet. It moves one by launching another first.
+		if s.Fate == Listed && s.isGroup() && len(s.Instances) > s.Size {
+			key := engine.Updating(s.Kind, s.Name+" (leaving "+subnetID+")")
+			m.d.Hold(engine.Hold{Key: key, ID: s.ID, Message: "waits for AWS to move its members", Watch: s.Watch, Patience: MaxDrain})
+			conditions = append(conditions, engine.Done(key))
+		}
 	}
 	return conditions
+}
+
+// IsUnlisted reports an instance that is of an unlisted server, and so gets none of the settings that the spec asks for.
+func (m *Map) IsUnlisted(instanceID string) bool {
+	s := m.serverOf[instanceID]
+	return s != nil && s.Fate == Unlisted
 }
