@@ -50,6 +50,7 @@ type account struct {
 	restarts bool
 	// writes and saves count those of all passes.
 	writes, saves atomic.Int64
+	lastSaves     [2]scope.Status
 	onFault       func(faults.Point, faults.Fault)
 	onPass        func(plan.Result, error)
 }
@@ -83,6 +84,7 @@ func (a *account) Load(ctx context.Context) (status scope.Status, _ error) {
 
 func (a *account) Save(ctx context.Context, status scope.Status) error {
 	a.saves.Add(1)
+	a.lastSaves = [2]scope.Status{a.lastSaves[1], status}
 	return a.process.Save(ctx, must(json.Marshal(status)))
 }
 

@@ -53,8 +53,8 @@ var allowedMarks = []allowedMark{
 		excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passesMachine(way) && !isBalancedPath(way) },
 	}, {
 		reason: "a load balancer passes its AWS name to a successor", phrase: "replaced under `replaceDNSName`",
-		flag: interrupts, actions: onDelete, only: func(m mark) bool {
-			return m.edit.replacesBalancer() && (m.Kind == kind.LoadBalancer || m.Kind == kind.TargetGroup)
+		flag: interrupts, actions: onDelete, only: func(m mark) bool { // What is behind the old one has lost its traffic with it.
+			return m.edit.replacesBalancer() && (m.Kind == kind.LoadBalancer || strings.Contains(m.Caution, "cannot exist together") || m.Kind == kind.TargetGroup)
 		},
 		excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passes(way) },
 	}, {
@@ -154,7 +154,10 @@ var allowedMarks = []allowedMark{
 		},
 	}, {
 		reason: "instances go, and nothing takes their traffic", phrase: "last healthy target",
-		flag: interrupts, only: func(m mark) bool { return (m.Kind == kind.Target || isOfGroup(m.Change)) && hasNoHeir(m) },
+		flag: interrupts, only: func(m mark) bool {
+			forwardsToNobody := (m.Kind == kind.Listener || m.Kind == kind.ListenerRule) && m.edit.to.Count == 0
+			return forwardsToNobody || (m.Kind == kind.Target || isOfGroup(m.Change)) && hasNoHeir(m)
+		},
 	},
 }
 
@@ -170,8 +173,14 @@ func isDropped(m mark) bool {
 	return !exists || !m.edit.isListed(r)
 }
 
+// changesGroups also holds in a prune, for a group that something unlisted has needed until then.
 func changesGroups(m mark) bool {
-	return changes(m.edit, func(b *build) string { return when(m.Kind == kind.Instance, b.ServerGroup, b.FrontGroup) })
+	leavesUnlisted := slices.ContainsFunc(m.Fields, func(f plan.Field) bool {
+		return f.Name == "securityGroups" && slices.ContainsFunc(strings.Split(f.From, ", "), func(id string) bool {
+			return !m.edit.isListed(m.edit.inventory.byID[id])
+		})
+	})
+	return leavesUnlisted || changes(m.edit, func(b *build) string { return when(m.Kind == kind.Instance, b.ServerGroup, b.FrontGroup) })
 }
 
 // instance returns the one that a change to a machine, its address or its registration concerns.
@@ -273,6 +282,12 @@ var allowedRefusals = []allowedRefusal{
 		kind: awserrors.Invalid, text: regexp.MustCompile(`loadBalancers\[\d\]\.(ipAddressType|listeners\[\d\]\.targetIPAddressType)`),
 		only: func(e *edit) bool { return e.to.isNLB() && e.to.Second == "udp" },
 	}, {
+		reason: "a load balancer gets IPv6 as it leaves a zone", phrase: "Drop the zone in an edit of its own",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`loadBalancers\[\d\]\.ipAddressType: cannot turn dual-stack`),
+		only: func(e *edit) bool {
+			return changes(e, func(b *build) int32 { return b.zoneCount() }) && changes(e, func(b *build) bool { return b.isDualStack() })
+		},
+	}, {
 		reason: "a network balancer's fixed address changes", phrase: "AWS takes one only as a subnet is added",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`loadBalancers\[\d\]\.addresses`), only: refusedSetting("balancerAddress"),
 	}, {
@@ -300,7 +315,7 @@ var allowedRefusals = []allowedRefusal{
 		reason: "a listed machine is in a subnet that is dropped", phrase: "Pruning the subnet of a listed machine is refused",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`machines\[\d\].*subnet`), only: (*edit).strandsMachine,
 	}, {
-		reason: "a machine's launch setting changes under one uid", phrase: "how to replace",
+		reason: "a machine's launch setting changes under one uid", phrase: "What needs a replacement",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`\buid\b`), afterWrites: true, only: func(e *edit) bool { return e.to.KeepUID },
 	}, {
 		reason: "a machine that has ended is listed again", phrase: "To replace it, give it a new `uid` or",

@@ -92,6 +92,7 @@ type description map[string]map[string]bool
 
 var (
 	rulePriority = regexp.MustCompile(`rule (\d+)`)
+	ownIPv6Range = regexp.MustCompile(`::/(56|64)\b`)
 	subnetNumber = regexp.MustCompile(`-\d>$`)
 )
 
@@ -175,16 +176,16 @@ func normalize(r awstest.Resource, key, value string, isMember bool, history []m
 	case key == "name": // A successor that stands beside its predecessor needs another name in AWS.
 		return value, r.Kind != awstest.KindTargetGroup && r.Kind != awstest.KindLoadBalancer
 	case key == "ipv6Addresses": // Unless the spec gives a number, it is what the subnet gave at the launch.
-		return value, !ever(func(m model) bool { return (m.IPv6 == "off") != (now.IPv6 == "off") }) || now.on["ipv6Addresses"]
+		return value, !ever(func(m model) bool { return (m.IPv6 == "off") != (now.IPv6 == "off") }) || now.on["ipv6Addresses"] && now.IPv6 != "off"
 	case key == "dnsHostnames": // The spec asks to leave it as it is.
 		return value, !now.on["keepDNSAttributes"]
 	case key == "deleteOnTermination" && r.Kind == awstest.KindVolume: // To be safe, this is never turned on again.
 		return value, now.on["retain"] || !ever(func(m model) bool { return m.on["retain"] })
 	case key == "description" && r.Kind == awstest.KindSecurityGroup: // AWS cannot change it, and a spec with none takes any.
 		return value, now.on["groupDescription"]
-	case strings.HasPrefix(key, "cidr 100.64."): // A range is never taken from a VPC, as it could not be had again. It is drift.
+	case strings.Contains(key, " 100.64.0.0/16"), strings.HasPrefix(key, "cidr 100.64."): // A range is never taken from a VPC, as it could not be had again. It is drift.
 		return value, now.on["secondaryRange"]
-	case strings.HasPrefix(key, "cidr ") && strings.Contains(key, "::"), key == "egress -1 ::/0": // The same, with the rule that AWS adds for it.
+	case ownIPv6Range.MatchString(key), key == "egress -1 ::/0": // The same, with the rules for the VPC's ranges.
 		return value, now.IPv6 != "off" || !ever(func(m model) bool { return m.IPv6 != "off" })
 	case key == "boundary": // To be safe, this is never removed.
 		return value, now.on["boundary"]

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	gocmp "github.com/google/go-cmp/cmp"
+
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
 	awserrors "github.com/awsinfra/awsinfra/errors"
@@ -265,7 +267,7 @@ func (r *run) checkEnd(e *edit) bool {
 	case r.writes.Load() > writes || !result.Ready:
 		r.fail(checkSettles, subjectOf(result, err), "after it was ready, a pass waits for %v, with the error: %v", result.Waits, err)
 	case r.saves.Load() > saves:
-		r.fail(checkSettles, "saves", "after it was ready, a pass saves the status")
+		r.fail(checkSettles, "saves", "after it was ready, a pass saves the status:\n%s", gocmp.Diff(r.lastSaves[0].Resources, r.lastSaves[1].Resources))
 	}
 	r.checkAccount(e)
 	r.checkTraffic(e)

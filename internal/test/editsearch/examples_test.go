@@ -12,33 +12,50 @@ import (
 
 // examples are edits that users often make, or that once went wrong.
 var examples = map[string]string{
-	"an alias moves to a new load balancer":                  "name=alias -> frontName=edge",
-	"an alias moves and the old load balancer is dropped":    "name=alias -> frontName=edge; prune",
-	"an alias would move to targets that never turn healthy": "name=alias -> frontName=edge image=other; prune twist=sick",
-	"a machine with a record gets a new uid":                 "name=machine front=none -> uid=2; prune",
-	"a scaling group gives way to machines":                  "pool=group -> pool=machines; prune",
-	"a scaling group would give way to sick machines":        "pool=group -> pool=machines image=other; prune twist=sick",
-	"a group that an autoscaler has grown is renamed":        "pool=group sizing=range fromZero drain -> poolName=app; prune twist=autoscaler",
-	"traffic moves to a new group and the old is emptied":    "pool=group -> canary=only; prune",
-	"a new rule sends a path to a new target group":          "targets=named -> api=own; prune",
-	"two actions exchange their target groups":               "api=own -> api=swapped; prune",
-	"a named target group gets another port":                 "targets=named -> port=8081; prune",
-	"a network balancer's target group is renamed":           "front=network targets=named -> targetName=green; prune",
-	"a target port and its rule change together":             "-> port=8081; prune",
-	"a zone is dropped while members run in it":              "pool=group count=3 zones=3 nat=perZone -> zones=2; prune",
-	"a private zone is renamed":                              "name=alias zone=private scheme=internal -> zoneName=inner; prune",
-	"a new listener has a rule that denies a path":           "admin=first -> second=forward; prune",
-	"a group is emptied":                                     "pool=group -> count=0; prune",
-	"a group gets a lower greatest size":                     "pool=group sizing=range -> lowerMaxSize; prune twist=autoscaler",
-	"a group is rolled to another type":                      "pool=group -> type=m5.large; prune",
-	"a group loses its target groups":                        "pool=group -> front=none; prune",
-	"a group's role is renamed":                              "pool=group role=web -> role=app; prune",
-	"a live group gets a second target group":                "pool=group -> api=own; prune",
-	"an interface endpoint names no security group":          "nat=single bareEndpoint -> endpoint=interface; prune",
-	"weighted groups and their listener get stickiness":      "canary=tenth -> stickiness; prune",
-	"weighted groups and their listener lose stickiness":     "canary=tenth stickiness -> stickiness=false; prune",
-	"a record and its Elastic IP are dropped":                "name=machine front=none tier=public elasticIP=gate -> name=none elasticIP=none",
-	"a dropped rule closes while the machine is replaced":    "ssh=vpc -> ssh=none uid=2; prune",
+	"an alias moves to a new load balancer":                   "name=alias -> frontName=edge",
+	"an alias moves and the old load balancer is dropped":     "name=alias -> frontName=edge; prune",
+	"an alias would move to targets that never turn healthy":  "name=alias -> frontName=edge image=other; prune twist=sick",
+	"a machine with a record gets a new uid":                  "name=machine front=none -> uid=2; prune",
+	"a scaling group gives way to machines":                   "pool=group -> pool=machines; prune",
+	"a scaling group would give way to sick machines":         "pool=group -> pool=machines image=other; prune twist=sick",
+	"a group that an autoscaler has grown is renamed":         "pool=group sizing=range fromZero drain -> poolName=app; prune twist=autoscaler",
+	"traffic moves to a new group and the old is emptied":     "pool=group -> canary=only; prune",
+	"a new rule sends a path to a new target group":           "targets=named -> api=own; prune",
+	"two actions exchange their target groups":                "api=own -> api=swapped; prune",
+	"a named target group gets another port":                  "targets=named -> port=8081; prune",
+	"a network balancer's target group is renamed":            "front=network targets=named -> targetName=green; prune",
+	"a target port and its rule change together":              "-> port=8081; prune",
+	"a zone is dropped while members run in it":               "pool=group count=3 zones=3 nat=perZone -> zones=2; prune",
+	"a private zone is renamed":                               "name=alias zone=private scheme=internal -> zoneName=inner; prune",
+	"a new listener has a rule that denies a path":            "admin=first -> second=forward; prune",
+	"a group is emptied":                                      "pool=group -> count=0; prune",
+	"a group gets a lower greatest size":                      "pool=group sizing=range -> lowerMaxSize; prune twist=autoscaler",
+	"a group is rolled to another type":                       "pool=group -> type=m5.large; prune",
+	"a group loses its target groups":                         "pool=group -> front=none; prune",
+	"a group's role is renamed":                               "pool=group role=web -> role=app; prune",
+	"a live group gets a second target group":                 "pool=group -> api=own; prune",
+	"an interface endpoint names no security group":           "nat=single bareEndpoint -> endpoint=interface; prune",
+	"weighted groups and their listener get stickiness":       "canary=tenth -> stickiness; prune",
+	"weighted groups and their listener lose stickiness":      "canary=tenth stickiness -> stickiness=false; prune",
+	"a record and its Elastic IP are dropped":                 "name=machine front=none tier=public elasticIP=gate -> name=none elasticIP=none",
+	"a dropped rule closes while the machine is replaced":     "ssh=vpc -> ssh=none uid=2; prune",
+	"a route goes as a listener comes":                        "front=network nat=single name=alias zone=private -> second=forward nat=none; prune",
+	"machines get IPv6 targets in place":                      "keepUID -> ipv6=targets; prune",
+	"a network balancer gets a fixed address":                 "front=network scheme=internal -> balancerAddress; prune",
+	"a fixed private IP is held by the old machine":           "privateIP -> uid=2",
+	"a guarded group moves to public subnets":                 "pool=group count=2 ssh=vpc nat=perZone acl=noSSH -> tier=public",
+	"a guarded tier gets more zones":                          "front=none zones=1 nat=single acl=noSSH ipv6=vpc -> zones=3; prune",
+	"a group and its load balancer await a prune":             "pool=group canary=tenth -> front=none type=m5.large",
+	"a public machine with an Elastic IP turns private":       "tier=public elasticIP=gate keepUID nat=single -> tier=private elasticIP=none",
+	"a named public machine hands over its Elastic IP":        "name=machine tier=public elasticIP=gate count=2 -> type=m5.large; prune",
+	"a load balancer is replaced into a new zone":             "front=classic retype=consent -> scheme=internal zones=3; prune",
+	"an unlisted group has the only target in a dropped zone": "targets=named pool=group count=3 zones=3 -> poolName=app zones=2",
+	"a listener gets TLS and another target group":            "targets=named pool=group -> tls=80 targetName=green",
+	"an alias moves to a load balancer with no targets":       "name=alias second=redirect count=0 -> frontName=edge; prune",
+	"a name comes as a route goes":                            "nat=single -> name=alias nat=none; prune",
+	"unlisted machines cannot be IPv6 targets":                "count=2 -> ipv6=targets",
+	"an empty group grows into a new security group":          "pool=group count=0 -> count=2 serverGroup=hosts",
+	"a network balancer's Elastic IP is dropped":              "front=network balancerAddress -> balancerAddress=false; prune",
 }
 
 func TestExamples(t *testing.T) {
@@ -46,9 +63,6 @@ func TestExamples(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, err := parseScenario(text)
 			require.NoError(t, err)
-			if *edits == 0 {
-				t.Skip("-edits is 0")
-			}
 			t.Parallel()
 			o := play(t, s, false)
 			for _, f := range o.failures {
@@ -59,9 +73,6 @@ func TestExamples(t *testing.T) {
 }
 
 func TestTheManualGivesEveryReason(t *testing.T) {
-	if *edits == 0 {
-		t.Skip("-edits is 0")
-	}
 	read := func(pattern string) (text string) {
 		for _, file := range must(filepath.Glob("../../../docs/" + pattern)) {
 			text += strings.Join(strings.Fields(string(must(os.ReadFile(file)))), " ")

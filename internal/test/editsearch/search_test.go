@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	edits     = flag.Int("edits", 0, "how many random edits to make")
+	edits     = flag.Int("edits", 60, "how many random edits to make")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first random edit")
 	given     = flag.String("edit", "", "a scenario for TestGivenEdit, as a failure prints it")
 	tracing   = flag.Bool("passes", false, "print the first plans, the passes and the writes of each edit")
@@ -34,9 +34,6 @@ func TestMain(m *testing.M) {
 
 // TestRandomEdits goes on past failures, and reports one for each cause.
 func TestRandomEdits(t *testing.T) {
-	if *edits == 0 {
-		t.Skip("-edits is 0")
-	}
 	scenarios, outcomes := make([]scenario, *edits), make([]outcome, *edits)
 	inParallel(t, "draw", *edits, func(t *testing.T, i int) {
 		scenarios[i] = drawScenario(*firstSeed + uint64(i))

@@ -26,6 +26,8 @@ type duty struct {
 	closedFrom time.Time
 	// wasOpen reports that the edit closes it.
 	wasOpen bool
+	// reached is how many instances it reached before the edit. A fixed address may lead to one zone's alone.
+	reached int
 }
 
 // watch judges an account's traffic during an edit.
@@ -43,7 +45,7 @@ type watch struct {
 func (r *run) newWatch(e *edit) *watch {
 	w := &watch{run: r, census: takeCensus(r.cloud), wanted: e.spec}
 	for _, p := range r.probes {
-		d, earlier := duty{probe: p, least: e.before.verdict(p)}, absent
+		d, earlier := duty{probe: p, least: e.before.verdict(p), reached: len(e.before[p].instances())}, absent
 		for _, b := range e.from {
 			d.least, earlier = min(d.least, b.survey.verdict(p)), max(earlier, b.survey.verdict(p))
 		}
@@ -133,8 +135,8 @@ func (w *watch) sample() {
 		if !d.closedFrom.IsZero() && !time.Now().Before(d.closedFrom) {
 			w.checkClosed(d, got)
 		}
-		if w.capacity > 0 && d.isService() && d.least == delivered && len(got.instances()) < w.capacity {
-			w.fail(checkCapacity, "serving", "%s reaches %d instances, and must reach %d", d.probe, len(got.instances()), w.capacity)
+		if least := min(w.capacity, d.reached); d.isService() && d.least == delivered && len(got.instances()) < least {
+			w.fail(checkCapacity, "serving", "%s reaches %d instances, and must reach %d", d.probe, len(got.instances()), least)
 		}
 	}
 	if w.capacity > 0 {

@@ -28,7 +28,7 @@ func (scene) tuned() cluster.Spec {
 	anything := []network.ACLEntry{{Number: 100, Protocol: "all", CIDR: "0.0.0.0/0"}}
 	gate := cluster.Machine{LoadBalancers: []string{"web/blue"}, Instance: instance.Instance{
 		Name: "gate", UID: "u1", Type: "t3.large", Image: ami.Selector{ID: awstest.ImageAMD64}, Subnet: scope.Ref{Name: "public"},
-		ElasticIP: scope.Ref{Name: "gate"}, SourceDestCheck: aws.Bool(false),
+		ElasticIP: scope.Ref{Name: "gate"}, SourceDestCheck: aws.Bool(false), SecurityGroups: nodeGroup,
 	}}
 	blue := toGroup("blue")
 	return cluster.Spec{
@@ -40,7 +40,9 @@ func (scene) tuned() cluster.Spec {
 			DHCPOptions: &network.DHCPOptions{DomainName: "corp.example"},
 			ElasticIPs:  []network.ElasticIP{{Name: "gate"}, {Name: "fixed"}},
 		},
-		SecurityGroups: []securitygroup.Group{{Name: cluster.NodeGroup}},
+		SecurityGroups: []securitygroup.Group{{Name: cluster.NodeGroup, Ingress: []securitygroup.Rule{
+			{Protocol: securitygroup.TCP, Port: 80, Groups: []securitygroup.GroupRef{{Name: cluster.NodeGroup}}},
+		}}},
 		LoadBalancers: []loadbalancer.LoadBalancer{{
 			Name: "web", Type: loadbalancer.Application, SecurityGroups: nodeGroup, TargetGroups: []loadbalancer.TargetGroup{{Name: "blue", Port: 80}},
 			Listeners: []loadbalancer.Listener{{Port: 80, Action: &blue, Rules: []loadbalancer.Rule{ruleFor("api", blue), ruleFor("admin", forbidden), ruleFor("old", forbidden)}}},

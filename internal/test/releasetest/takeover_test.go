@@ -2,6 +2,7 @@ package releasetest
 
 import (
 	"context"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,9 +25,11 @@ import (
 // released is an account as a release left it.
 type released struct {
 	*awstest.Cloud
-	spec    cluster.Spec
-	outputs cluster.Output
-	state   *countedFile
+	// deleteBegan is the index of the delete's first call.
+	deleteBegan int
+	spec        cluster.Spec
+	outputs     cluster.Output
+	state       *countedFile
 	// first is set for the first release, whose status had no DNS names of endpoints.
 	first bool
 	// users are the resources that were there before the release ran, and that it did not adopt.
@@ -66,8 +69,9 @@ func withAndWithoutStatus(t *testing.T, test func(*testing.T, *released)) {
 				}
 				test(t, r)
 				// A denied call may go unreported, but many operators cannot even reach other services.
-				for _, call := range r.Calls() {
-					assert.True(t, mayCall(r.spec, call.Service), "the spec has no use for %s", call)
+				for i, call := range r.Calls() {
+					searches := i >= r.deleteBegan && !call.Write // A delete has no spec, and looks everywhere.
+					assert.True(t, searches || mayCall(r.spec, call.Service), "the spec has no use for %s", call)
 				}
 			})
 		})
@@ -90,8 +94,9 @@ func mayCall(spec cluster.Spec, service awstest.Service) bool {
 
 func restore(t *testing.T, dir string) *released {
 	r := &released{
-		Cloud: awstest.New(awstest.WithSeed(7)), // Its IDs differ from those of the recording.
-		first: filepath.Base(filepath.Dir(dir)) == "release1",
+		Cloud:       awstest.New(awstest.WithSeed(7)), // Its IDs differ from those of the recording.
+		deleteBegan: math.MaxInt,
+		first:       filepath.Base(filepath.Dir(dir)) == "release1",
 	}
 	c := chosen{}
 	c.replay(t, r.Cloud, dir, givenFile)
@@ -159,6 +164,7 @@ func (r *released) delete(t *testing.T) {
 	policy, rolePolicy := policiesFor(r.spec)
 	allow(t, r.Cloud, policy, rolePolicy)
 	service := cluster.New(r.Config())
+	r.deleteBegan = len(r.Calls())
 	result := untilReady(t, func(ctx context.Context) (plan.Result, error) {
 		return service.Delete(ctx, r.state, cluster.DeleteOptions{})
 	})
