@@ -252,7 +252,7 @@ func (e *router) decideAction() {
 	}
 	e.refuseWithoutItsGroups(f.name, r.have.Action, r.resolvedAction)
 	edit := f.settings()
-	before, after := r.have.Action.served(), r.final.served()
+	before, after := r.have.served(), r.final.served()
 	// AWS judges the action by the new protocol, and the protocol by the action. An application balancer's forwards suit any.
 	if edit.protocol != "" && (e.Type != Application || len(before) == 0 || len(after) == 0) {
 		awaits := e.rulesGained()

@@ -116,11 +116,12 @@ func (m *Map) Capacity(destinations []string) int {
 	}
 	machines, largestGroup := 0, 0
 	for _, s := range inItsPools {
-		if !s.isGroup() {
+		switch {
+		case !s.isGroup():
 			machines++
-		} else if s.Shrinks {
+		case s.Shrinks:
 			largestGroup = max(largestGroup, len(s.Instances))
-		} else {
+		default:
 			largestGroup = max(largestGroup, s.Size)
 		}
 	}
