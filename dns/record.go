@@ -190,7 +190,7 @@ func (df *differ) write(r Record, planned plan.Change, zone, target plan.Referen
 		step.Fields = append(step.Fields, plan.Field{Name: "type", From: replaced[0].Type, To: r.key().recordType})
 	}
 	if have.record == nil {
-		step.Awaits = append(step.Awaits, handover.Closed{})
+		step.Awaits = append(step.Awaits, handover.Closed{}, handover.Narrowed{})
 		step.Intent = &engine.Intent{Idempotency: engine.UniqueName, Attributes: engine.Attributes(attrZone, zone.ID)}
 	}
 	step.Do = func(ctx context.Context, run *engine.Run) error {

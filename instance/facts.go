@@ -39,6 +39,9 @@ func (c *decision) stateFacts() {
 		facts.Answers(m.ID, m.addresses()...)
 	}
 	server.Subnets = []string{c.Resolve(kind.Subnet, c.spec.Subnet).ID}
+	if c.current != nil && server.Subnets[0] != "" {
+		server.Leaves = handover.Without([]string{c.current.SubnetID}, server.Subnets)
+	}
 	stopped := m.State == Stopping || m.State == Stopped
 	server.Down = stopped || c.current != nil && m.State.Gone() || c.Failed(kind.Instance, c.spec.Name)
 	if stopped && c.Now.Sub(m.Created) > handover.Patience {

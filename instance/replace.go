@@ -76,7 +76,7 @@ func (r retirement) plan(d *engine.Draft) {
 		step.Caution = "goes in turn with the control plane's other machines; adding and removing etcd members is the caller's job"
 	}
 	server := r.stateFacts(d, handover.Retired)
-	server.InTurn, server.After = r.inTurn, r.after
+	server.InTurn, server.After, server.Leaves = r.inTurn, r.after, []string{r.SubnetID}
 	for _, c := range r.successors {
 		server.Successors = append(server.Successors, c.spec.Name)
 		if r.PrivateIP != "" && r.PrivateIP == c.spec.PrivateIP && c.reference().Incomplete {

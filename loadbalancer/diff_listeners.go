@@ -186,7 +186,7 @@ func (e *router) createListener(f forward, shown plan.Field) {
 		Change: change(engine.Creating(kind.Listener, f.name), "", append(edit.fields, firstShown)),
 		Calls:  slices.Concat(v2API.createListener, awsapi.When(len(edit.add) > 0, addCertificateCalls)),
 		Needs:  append([]plan.Reference{e.ref()}, to.needs...), Enables: allReferred(to.final.served()),
-		Awaits: append(engine.AllDone(e.beforeForwarding(f)...), handover.Closed{}),
+		Awaits: append(engine.AllDone(e.beforeForwarding(f)...), handover.Closed{}, handover.Narrowed{}),
 		Do:     createListener(e.ref(), first, f.Listener, e.d.Identity.Marks(f.name), edit.add),
 	})
 	if len(e.rules) > 0 {

@@ -114,8 +114,9 @@ func endpointFrom(base ObservedResource, e *types.VpcEndpoint) ObservedEndpoint 
 	o := ObservedEndpoint{
 		ObservedResource: base, State: strings.ToLower(string(e.State)), Created: aws.ToTime(e.CreationTimestamp),
 		Service: aws.ToString(e.ServiceName), Type: EndpointType(strings.ToLower(string(e.VpcEndpointType))),
-		RouteTableIDs: sorted.Set(e.RouteTableIds), SubnetIDs: sorted.Set(e.SubnetIds), PrivateDNS: aws.ToBool(e.PrivateDnsEnabled),
+		RouteTableIDs: sorted.Set(e.RouteTableIds), SubnetIDs: sorted.Set(e.SubnetIds),
 	}
+	o.PrivateDNS = aws.ToBool(e.PrivateDnsEnabled) && o.Type != GatewayEndpoint
 	o.Policy = aws.ToString(e.PolicyDocument)
 	shorter := func(name, than string) bool { return than == "" || len(name) < len(than) }
 	for _, entry := range e.DnsEntries { // The names of its zones, and those with a wildcard, are longer.

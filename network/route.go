@@ -120,8 +120,16 @@ func (df *differ) deleteDroppedRoutes(t *desiredTable, table ObservedRouteTable)
 			df.droppedWaysOut = append(df.droppedWaysOut, route.Target)
 			step.Awaits = append(step.Awaits, handover.Idle(route.Target))
 		}
-		handover.Of(df.Draft).Closes(step)
-		df.Add(step)
+		facts := handover.Of(df.Draft)
+		df.Later(func() { // Servers may be moving to subnets that have a way out.
+			for _, s := range t.subnets {
+				if route.Destination == anywhereIPv4 && !route.Blackhole {
+					step.Awaits = append(step.Awaits, facts.Evacuating(s.ref.ID)...)
+				}
+			}
+			facts.Closes(step)
+			df.Add(step)
+		})
 		deleted = append(deleted, engine.Done(step.Key()))
 	}
 	return deleted
@@ -213,6 +221,7 @@ func (df *differ) ensureRoute(t *desiredTable, table ObservedRouteTable, destina
 	}
 	if !exists {
 		step.Calls, step.Do = createRouteCalls, createRoute(t.ref, destination, target)
+		step.Awaits = append(step.Awaits, handover.Closed{}, handover.Narrowed{})
 		if destination == anywhereIPv4 {
 			for _, s := range t.subnets {
 				step.Enables = append(step.Enables, ready.Routed(s.name))

@@ -27,6 +27,9 @@ func (g ObservedGroup) server(fate handover.Fate) *handover.Server {
 		Reference: g.reference(), Fate: fate, Created: g.Created, Size: int(g.DesiredCapacity),
 		Instances: map[string]string{}, Attached: g.TargetGroupARNs, Watch: watch,
 	}
+	if fate == handover.Retired {
+		s.Leaves = g.SubnetIDs
+	}
 	for _, m := range g.Members {
 		s.Instances[m.ID] = m.Zone
 	}
@@ -57,6 +60,7 @@ func (c *decision) stateFacts() {
 	c.server = c.have.server(handover.Listed)
 	c.server.Name, c.server.Size = c.Name, int(min(max(c.have.DesiredCapacity, least), most))
 	c.server.Shrinks, c.server.Subnets = c.have.DesiredCapacity > most, idsOf(c.subnets)
+	c.server.Leaves = handover.Without(c.have.SubnetIDs, c.server.Subnets)
 	c.server.Incomplete = c.have.AWSName == "" || int(c.have.inService()) < c.server.Size
 	for _, ref := range c.targetGroups {
 		c.server.Destinations = append(c.server.Destinations, ref.Name, ref.ID)

@@ -131,6 +131,9 @@ func (c *decision) move() {
 		step.Awaits = append(step.Awaits, engine.AllDone(engine.Creating(kindRollout, c.Name), engine.Updating(kindConfiguration, c.Name))...)
 	}
 	moving := c.movedBySubnets()
+	if len(c.have.Members) > 0 { // Those that it gains meanwhile start in the old subnets.
+		moving += max(c.server.Size-len(c.have.Members), 0)
+	}
 	if moving > 0 {
 		step.Destroys, step.Caution = true, "AWS replaces up to "+members(moving)+", each after its successor is in service"
 	}

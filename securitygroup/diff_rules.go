@@ -150,6 +150,7 @@ func (p *planner) replace(r *replacement, want wanted) {
 	if len(r.drop) > 0 {
 		step := r.interruptingRevoke(r.drop)
 		step.Awaits, step.Do = engine.AllDone(engine.Creating(kind.Rule, r.name)), r.revokeDropped
+		step.Enables = append(step.Enables, handover.Narrowed{})
 		handover.Of(p.Draft).Closes(step)
 		p.Add(step)
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -52,7 +54,9 @@ func (p *planner) keepFor(grants []awaited, surplus Grant) bool {
 		} else if a.overlaps(surplus.Key()) {
 			wait := p.waitEntry(a.source)
 			p.Keep(wait)
-			keep = keep || p.Pending(wait)
+			// A new NAT gateway may take longer than the window to get its address.
+			isComing := a.source.Kind == kind.NATAddresses && a.source.ID != "" && p.Now.Sub(time.Unix(wait.PendingSince, 0)) < handover.Patience
+			keep = keep || p.Pending(wait) || isComing
 		}
 	}
 	return keep

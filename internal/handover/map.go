@@ -28,9 +28,11 @@ type Map struct {
 	links     map[string][]string
 	addresses []string
 	// leaving has the resources from which traffic is being taken, with all that is behind them.
-	leaving  map[string]bool
-	exits    []exit
+	leaving map[string]bool
+	exits   []exit
+	// closings are judged once the map is finished, and it is known what they wait for.
 	closings []engine.Step
+	finished bool
 
 	pools   []*Pool
 	servers []*Server
@@ -84,8 +86,22 @@ type Closed struct{}
 // Subject returns the same for every pass.
 func (Closed) Subject() string { return "all" }
 
+// Narrowed says the same of the rules that are revoked as soon as others of their group are authorized.
+// Whatever opens a way awaits it as well as [Closed], unless that is itself a rule.
+type Narrowed struct{}
+
+// Subject returns the same for every pass.
+func (Narrowed) Subject() string { return "all" }
+
 // Closes states a step that closes a way. Unless it has something to wait for, it comes before [Closed].
-func (m *Map) Closes(step engine.Step) { m.closings = append(m.closings, step) }
+func (m *Map) Closes(step engine.Step) {
+	switch {
+	case !m.finished:
+		m.closings = append(m.closings, step)
+	case !slices.ContainsFunc(step.Awaits, m.d.Enables):
+		m.d.Enable(step.Key(), Closed{})
+	}
+}
 
 // Opened says that the ways which the spec opens are open: the new rules are authorized,
 // and what is to join a security group or a zone in place has joined it. Traffic moves only then.
@@ -215,10 +231,9 @@ func (m *Map) finish() {
 			m.Relieve(s)
 		}
 	}
+	m.finished = true
 	for _, step := range m.closings {
-		if !slices.ContainsFunc(step.Awaits, m.d.Enables) {
-			m.d.Enable(step.Key(), Closed{})
-		}
+		m.Closes(step)
 	}
 	m.showHealth()
 }

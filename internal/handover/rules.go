@@ -154,6 +154,14 @@ func (m *Map) NeedOfRule(r Rule) (need Need) {
 			return wanted.Group == r.Group && wanted.carries(flow) && r.Peer == "" && wanted.Peer != "" && m.isOccupied(wanted.Peer)
 		})
 	})
+	// A range may give way to the addresses of new NAT gateways, while traffic still leaves by an old one.
+	if slices.ContainsFunc(standIns, func(wanted Rule) bool { return wanted.Group == r.Group && wanted.Range.IsSingleIP() }) {
+		for _, flow := range m.flows {
+			if r.Range.Contains(flow.source) {
+				need.Until = append(need.Until, engine.Done(flow.until))
+			}
+		}
+	}
 	for _, o := range m.changing() {
 		if slices.ContainsFunc(standIns, func(wanted Rule) bool { return o.trades(r, wanted) }) {
 			need.add(o)

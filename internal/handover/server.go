@@ -37,6 +37,8 @@ type Server struct {
 	Destinations []string
 	// Subnets are the IDs of those that a listed one is to be in.
 	Subnets []string
+	// Leaves are the IDs of the subnets that it is in, and is not to stay in.
+	Leaves []string
 	// Attached are the IDs of the pools in which AWS registers a scaling group's members now.
 	Attached []string
 	// Shrinks marks a listed scaling group that is to lose members.
@@ -180,6 +182,19 @@ type Replaced struct{}
 // Subject returns the same for every pass.
 func (Replaced) Subject() string { return "all" }
 
+// Evacuating is [Map.Abandoning] for a subnet that is to lose its way out. That waits only for servers which may be leaving it.
+func (m *Map) Evacuating(subnetID string) []engine.Condition {
+	if !slices.ContainsFunc(m.servers, func(s *Server) bool { return slices.Contains(s.Leaves, subnetID) || s.mayBeMoving() }) {
+		return nil
+	}
+	return m.Abandoning(subnetID)
+}
+
+// mayBeMoving goes by a group's size, as AWS tells a member's zone but not its subnet. It moves one by launching another first.
+func (s *Server) mayBeMoving() bool {
+	return s.Fate == Listed && s.isGroup() && len(s.Instances) > s.Size
+}
+
 // Abandoning returns what must hold before a subnet loses a guard, if no server is to stay in it.
 func (m *Map) Abandoning(subnetID string) []engine.Condition {
 	if slices.ContainsFunc(m.servers, func(s *Server) bool { return s.Fate == Listed && slices.Contains(s.Subnets, subnetID) }) {
@@ -192,12 +207,17 @@ func (m *Map) Abandoning(subnetID string) []engine.Condition {
 		} else if s.isGroup() {
 			conditions = append(conditions, Vacated(s.ID))
 		}
-		// AWS tells a member's zone, but not its subnet. It moves one by launching another first.
-		if s.Fate == Listed && s.isGroup() && len(s.Instances) > s.Size {
-			key := engine.Updating(s.Kind, s.Name+" (leaving "+subnetID+")")
-			m.d.Hold(engine.Hold{Key: key, ID: s.ID, Message: "waits for AWS to move its members", Watch: s.Watch, Patience: MaxDrain})
-			conditions = append(conditions, engine.Done(key))
+		hold := engine.Hold{Key: engine.Updating(s.Kind, s.Name+" (leaving "+subnetID+")"), ID: s.ID}
+		switch {
+		case s.mayBeMoving():
+			hold.Message, hold.Watch, hold.Patience = "waits for AWS to move its members", s.Watch, MaxDrain
+		case s.Fate == Listed && !s.isGroup() && slices.Contains(s.Leaves, subnetID): // Its own error says to replace it.
+			hold.Message, hold.Passive = subnetID+" stays as it is while the machine is in it", true
+		default:
+			continue
 		}
+		m.d.Hold(hold)
+		conditions = append(conditions, engine.Done(hold.Key))
 	}
 	return conditions
 }

@@ -73,6 +73,14 @@ var allowedMarks = []allowedMark{
 			return p.from.place == serving && holdsAddress && !m.edit.isListed(source)
 		},
 	}, {
+		reason: "a NAT gateway passes its address to a successor", phrase: "needs its address",
+		flag: interrupts, kinds: []string{kind.NATGateway}, actions: onDelete,
+		only: func(m mark) bool {
+			hasUsersAddress := func(b *build) bool { return b.NAT == "users" || b.on["usersNATAddress"] }
+			return hasUsersAddress(m.edit.to) && slices.ContainsFunc(m.edit.from, hasUsersAddress)
+		},
+		excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passes(way) },
+	}, {
 		// A table has one route to a service, and a VPC one endpoint with its private name.
 		reason: "an endpoint passes its service to a successor", phrase: "endpoint is renamed",
 		flag: interrupts, kinds: endpointKinds,

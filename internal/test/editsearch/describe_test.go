@@ -176,7 +176,12 @@ func normalize(r awstest.Resource, key, value string, isMember bool, history []m
 	case key == "name": // A successor that stands beside its predecessor needs another name in AWS.
 		return value, r.Kind != awstest.KindTargetGroup && r.Kind != awstest.KindLoadBalancer
 	case key == "ipv6Addresses": // Unless the spec gives a number, it is what the subnet gave at the launch.
-		return value, !ever(func(m model) bool { return (m.IPv6 == "off") != (now.IPv6 == "off") }) || now.on["ipv6Addresses"] && now.IPv6 != "off"
+		if !ever(func(m model) bool { return (m.IPv6 == "off") != (now.IPv6 == "off") }) {
+			return value, true
+		}
+		return when(value == "0", "1", value), now.on["ipv6Addresses"] && now.IPv6 != "off"
+	case key == "userDataSHA256" && !isMember: // It runs only at the first boot. Under one uid, new data is drift.
+		return value, !now.KeepUID
 	case key == "dnsHostnames": // The spec asks to leave it as it is.
 		return value, !now.on["keepDNSAttributes"]
 	case key == "deleteOnTermination" && r.Kind == awstest.KindVolume: // To be safe, this is never turned on again.

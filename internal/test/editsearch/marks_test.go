@@ -75,7 +75,8 @@ func (r *run) checkChanges(e *edit, changes []plan.Change) {
 	for _, change := range changes {
 		change.Name = withoutRemark(change.Name)
 		m := mark{change, e}
-		if _, existed := m.resource(); !existed && generated.MatchString(change.ID) && !strings.Contains(change.ID, ":listener") {
+		hasOwnID := generated.MatchString(change.ID) && !strings.Contains(change.ID, ":listener") || change.Kind == kind.LoadBalancer && change.ID != ""
+		if _, existed := m.resource(); !existed && hasOwnID {
 			continue // The edit made it, so no plan could show it: a duplicate after a fault, or a successor that is given up.
 		}
 		for _, flag := range flagsOf(change) {

@@ -55,7 +55,7 @@ func (r *run) newWatch(e *edit) *watch {
 			d.least = absent
 		}
 		switch {
-		case wanted != denied || !e.speaksOf(p) || e.to.lacksServers(p):
+		case wanted != denied || !e.speaksOf(p) || e.to.lacksServers(p) || e.from[0].survey.verdict(p) == denied && e.from[0].lacksServers(p):
 		case earlier <= denied && !e.inherits(p) && (e.isFirst || e.before.verdict(p) <= denied):
 			d.closedFrom = time.Now()
 		case e.isFirst && e.simplyCloses(p):
