@@ -253,8 +253,8 @@ func (e *router) decideAction() {
 	e.refuseWithoutItsGroups(f.name, r.have.Action, r.resolvedAction)
 	edit := f.settings()
 	before, after := r.have.served(), r.final.served()
-	// AWS judges the action by the new protocol, and the protocol by the action. An application balancer's forwards suit any.
-	if edit.protocol != "" && (e.Type != Application || len(before) == 0 || len(after) == 0) {
+	// AWS judges the action by the new protocol, and the protocol by the action.
+	if edit.protocol != "" && (len(after) == 0 || !e.suitsProtocol(before)) {
 		awaits := e.rulesGained()
 		if added := without(after, before); len(before) > 0 && len(added) > 0 {
 			proof := handover.Of(e.d).Prove(handover.Takeover{By: e.listener, Old: before, New: e.poolsOf(added), Unchecked: true})
@@ -277,6 +277,14 @@ func (e *router) decideAction() {
 			},
 		})
 	}
+}
+
+// suitsProtocol reports whether the listener can take its new protocol while it still forwards to some groups.
+func (e *router) suitsProtocol(arns []string) bool {
+	overTCP := e.wanted.Protocol == TCP || e.wanted.Protocol == TLS
+	return len(arns) > 0 && !slices.ContainsFunc(arns, func(arn string) bool {
+		return e.Type != Application && (!overTCP || awsapi.OrZero(e.groupByARN(arn)).Protocol != TCP)
+	})
 }
 
 // rulesGained holds once only those requests reach the listener's action that the spec leaves to it.

@@ -194,7 +194,9 @@ func (m *Map) isCheckedThrough(o Occupant, r Rule) bool {
 
 // trades reports whether an occupant's traffic goes through one rule now, and is to go through another.
 func (o Occupant) trades(old, wanted Rule) bool {
-	asPeer := slices.Contains(o.Has, old.Peer) && slices.Contains(o.Lacks, wanted.Peer)
+	// Outbound, a range may give way to a group that the targets have yet to join.
+	wasPeer := slices.Contains(o.Has, old.Peer) || old.Egress && old.Peer == "" && old.Group == wanted.Group
+	asPeer := wasPeer && slices.Contains(o.Lacks, wanted.Peer)
 	asMember := slices.Contains(o.Has, old.Group) && slices.Contains(o.Lacks, wanted.Group) && wanted.mayShareAPeer(old)
 	return asPeer || asMember
 }

@@ -54,7 +54,8 @@ var allowedMarks = []allowedMark{
 	}, {
 		reason: "a load balancer passes its AWS name to a successor", phrase: "replaced under `replaceDNSName`",
 		flag: interrupts, actions: onDelete, only: func(m mark) bool { // What is behind the old one has lost its traffic with it.
-			return m.edit.replacesBalancer() && (m.Kind == kind.LoadBalancer || strings.Contains(m.Caution, "cannot exist together") || m.Kind == kind.TargetGroup)
+			isBehind := m.Kind == kind.TargetGroup || isOfGroup(m.Change) || strings.Contains(m.Caution, "cannot exist together")
+			return m.edit.replacesBalancer() && (m.Kind == kind.LoadBalancer || isBehind)
 		},
 		excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passes(way) },
 	}, {
