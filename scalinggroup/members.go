@@ -128,6 +128,7 @@ func (c *decision) move() {
 		Enables: append(engine.AllUnused(left...), handover.Vacated(c.ref.ID)),
 	}
 	if c.rollsBeforeMoving() {
+		step.Awaits = append(step.Awaits, c.spreading()...)
 		step.Awaits = append(step.Awaits, engine.AllDone(engine.Creating(kindRollout, c.Name), engine.Updating(kindConfiguration, c.Name))...)
 	}
 	moving := c.movedBySubnets()
@@ -150,11 +151,25 @@ func (c *decision) move() {
 	c.Add(step)
 }
 
-// rollsBeforeMoving reports a group whose members are to get public addresses. AWS moves
-// members with the settings that the group has, and in a public subnet they would have no way out.
+// spreading returns what a group that only gains subnets waits for.
+func (c *decision) spreading() []engine.Condition {
+	if len(c.server.Leaves) > 0 {
+		return nil
+	}
+	var zones []string
+	for _, subnet := range c.subnets {
+		if !slices.Contains(c.have.SubnetIDs, subnet.ID) {
+			zones = append(zones, subnet.Zone)
+		}
+	}
+	return handover.Of(c.Draft).Spreading(c.server, zones)
+}
+
+// rollsBeforeMoving reports a group whose new subnets must wait, or whose members are to get public addresses. AWS
+// moves members with the settings that the group has, and in a public subnet they would have no way out.
 func (c *decision) rollsBeforeMoving() bool {
 	launched := c.haveTemplate.version(c.have.versionOf(c.haveTemplate))
-	return c.PublicIP && launched.Number != 0 && !launched.PublicIP
+	return c.PublicIP && launched.Number != 0 && !launched.PublicIP || len(c.spreading()) > 0
 }
 
 // moved holds once the group has its subnets, unless those come after a rollout.

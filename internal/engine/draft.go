@@ -75,6 +75,10 @@ func (d *Draft) Hold(hold Hold) { d.holds = append(d.holds, hold) }
 
 // Foresee shows a change in the plan that only a later pass can make, once a hold has ended. Nothing waits for it.
 func (d *Draft) Foresee(change plan.Change, hold plan.Key) {
+	if i := slices.IndexFunc(d.foreseen, func(c plan.Change) bool { return c.Key() == change.Key() }); i >= 0 {
+		d.foreseen[i].After = append(d.foreseen[i].After, hold)
+		return
+	}
 	change.After = []plan.Key{hold}
 	d.foreseen = append(d.foreseen, change)
 }

@@ -215,7 +215,8 @@ func (m *Map) flowsThrough(r Rule, depends func(Flow) bool) (until []engine.Cond
 	})
 	uses := func(flow Flow) bool { return isOnTheWay && r.carries(flow) && depends(flow) }
 	for _, p := range m.pools {
-		if m.IsLeaving(p.ID) && slices.ContainsFunc(p.Flows, uses) {
+		detaches := func(s *Server) bool { return s.Fate == Listed && s.detachesFrom(p) }
+		if (m.IsLeaving(p.ID) || slices.ContainsFunc(m.servers, detaches)) && slices.ContainsFunc(p.Flows, uses) {
 			until = append(until, Idle(p.ID), Detached(p.ID))
 		}
 	}

@@ -91,6 +91,19 @@ func (s *Server) leaves(p *Pool) bool {
 	return s.Fate == Retired || s.Fate == Listed && !s.Down && (!s.joins(p) || s.Size == 0)
 }
 
+func (s *Server) detachesFrom(p *Pool) bool { return slices.Contains(s.Attached, p.ID) && !s.joins(p) }
+
+// Spreading returns what must hold before a scaling group gains some zones. A
+// pool that it is yet to leave would get nothing from members in a zone that it lacks.
+func (m *Map) Spreading(s *Server, zones []string) (conditions []engine.Condition) {
+	for _, p := range m.pools {
+		if len(s.Instances) > 0 && s.detachesFrom(p) && len(Without(zones, p.Zones)) > 0 {
+			conditions = append(conditions, Detached(p.ID))
+		}
+	}
+	return conditions
+}
+
 func (s *Server) isIn(p *Pool) bool {
 	return slices.Contains(s.Attached, p.ID) || p.count(s, Target.isRegistered) > 0
 }

@@ -59,6 +59,8 @@ var examples = map[string]string{
 	"a group grows as it gets a zone":                            "pool=group nat=perZone -> count=3 zones=3",
 	"a load balancer's egress narrows to its targets' new group": "-> serverGroup=hosts frontEgress; prune",
 	"a network listener gets TLS and another target port":        "front=network targets=named -> tls=80 port=8081",
+	"a group gets a zone that its old load balancer lacks":       "name=alias front=network pool=group zones=1 -> front=application serverGroup=hosts",
+	"a group's port changes as it leaves a load balancer":        "pool=group -> front=network port=8081; twist=lag",
 	"a name comes as a route goes":                               "nat=single -> name=alias nat=none; prune",
 	"unlisted machines cannot be IPv6 targets":                   "count=2 -> ipv6=targets",
 	"an empty group grows into a new security group":             "pool=group count=0 -> count=2 serverGroup=hosts",
