@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"context"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -108,8 +109,11 @@ func TestTrafficOutOfASubnetFlowsThroughAnEditOfTheNetwork(t *testing.T) {
 
 func TestAnEndpointHasTheServicesNameOnlyWhileItServes(t *testing.T) {
 	withRunning(t, withAClient(withNAT), func(t *testing.T, r running) {
+		var mu sync.Mutex
 		var lastNamed time.Time
 		r.AfterCall(func(_ context.Context, call awstest.Call) {
+			mu.Lock()
+			defer mu.Unlock()
 			for _, e := range r.Resources(awstest.KindEndpoint) {
 				if e.Config["privateDNS"] == "true" {
 					lastNamed = time.Now()
