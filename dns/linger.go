@@ -15,6 +15,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
 	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -73,7 +74,7 @@ func (e entry) leaving(d *engine.Draft, kept []string) []lingering {
 	if e.record.AliasDNSName != "" {
 		ttl = aliasTTL
 	}
-	for _, address := range handover.Without(e.record.destinations(), kept) {
+	for _, address := range sorted.Without(e.record.destinations(), kept) {
 		if handover.Of(d).Knows(address) {
 			all = append(all, lingering{address: address, ttl: ttl})
 		}
@@ -100,6 +101,17 @@ func (df *differ) stateMove(change plan.Key, left []lingering) {
 		addresses = append(addresses, l.address)
 	}
 	handover.Of(df.Draft).Moves(handover.Move{Change: change, Old: addresses, AcrossPasses: true})
+}
+
+// stateName tells the hand-over of a record that is to lead to a machine or a load balancer.
+func (df *differ) stateName(r Record, target plan.Reference, have entry, want ObservedRecord) {
+	name := handover.Name{Target: target, Public: r.PublicIP}
+	for _, l := range have.leaving(df.Draft, want.destinations()) {
+		name.Left = append(name.Left, l.address)
+	}
+	if target.Kind != "" {
+		handover.Of(df.Draft).AddName(name)
+	}
 }
 
 // prove returns what a record that clients use must wait for before it names a new target.

@@ -118,6 +118,7 @@ func (df *differ) ensureRecord(r Record, zone plan.Reference) {
 	prior, _ := df.Recorded(kind.Record, ref.Name)
 	target := append(r.target(df.Draft), plan.Reference{})[0]
 	want, known := r.content(target)
+	df.stateName(r, target, have, want)
 	to := want.text(strings.HasPrefix(want.AliasDNSName, dualStack))
 	change := resource.Create(kind.Record, ref.Name, plan.Field{Name: "value", To: to})
 	if have.record != nil {
@@ -190,7 +191,7 @@ func (df *differ) write(r Record, planned plan.Change, zone, target plan.Referen
 		step.Fields = append(step.Fields, plan.Field{Name: "type", From: replaced[0].Type, To: r.key().recordType})
 	}
 	if have.record == nil {
-		step.Awaits = append(step.Awaits, handover.Closed{}, handover.Narrowed{})
+		handover.Opens(&step)
 		step.Intent = &engine.Intent{Idempotency: engine.UniqueName, Attributes: engine.Attributes(attrZone, zone.ID)}
 	}
 	step.Do = func(ctx context.Context, run *engine.Run) error {

@@ -117,6 +117,18 @@ func (c *decision) ensureAddress(address plan.Reference, heldByOwn bool) {
 			return run.Created(run.ID(machine), associationAttributes(run.Resolve(address)))
 		},
 	}
+	if c.spec.PublicIP && m.State == Running && m.PublicIP == "" && m.InterfaceID != "" && c.Now.Sub(m.Created) > c.Window {
+		// Under an Elastic IP, no read would show that the machine is to get no address of its own without it.
+		automatic := c.interfaceStep(ec2.ModifyNetworkInterfaceAttributeInput{AssociatePublicIpAddress: aws.Bool(true)}, resource.BoolField("publicIP", true))
+		associate := step.Do
+		step.Fields, step.Calls = append(step.Fields, automatic.Fields...), slices.Concat(step.Calls, automatic.Calls)
+		step.Do = func(ctx context.Context, run *engine.Run) error {
+			if err := automatic.Do(ctx, run); err != nil {
+				return err
+			}
+			return associate(ctx, run)
+		}
+	}
 	if record.ID == m.ID { // The new address takes the old one's place.
 		step.Enables = engine.AllUnused(record.Attributes[attrAllocation])
 	}
@@ -148,6 +160,7 @@ func (c *decision) takeAddress(step *engine.Step, holder string) {
 	step.Awaits = append(step.Awaits, handover.Opened{})
 	if c.spec.PublicIP { // It can prove itself on an address of its own, while the old one serves on with this.
 		step.Awaits = append(step.Awaits, engine.Unused(holder))
+		step.Prefers = []engine.Condition{handover.Unreachable(holder)}
 	}
 	c.Hold(engine.Hold{
 		Key: engine.Creating(kind.Successor, "elastic-ip of "+c.spec.Name), Message: holder + " stays until its address has moved",

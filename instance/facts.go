@@ -8,6 +8,8 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
+	"github.com/awsinfra/awsinfra/scope"
 )
 
 // stateFacts tells the hand-over of a live instance that the spec does not list.
@@ -15,7 +17,9 @@ func (m *ObservedInstance) stateFacts(d *engine.Draft, fate handover.Fate) *hand
 	server := m.server()
 	server.Fate = fate
 	handover.Of(d).AddServer(server)
-	handover.Of(d).AddOccupant(handover.Occupant{Reference: server.Reference, Fate: fate, Created: m.Created, Has: m.SecurityGroupIDs})
+	handover.Of(d).AddOccupant(handover.Occupant{
+		Reference: server.Reference, Fate: fate, Created: m.Created, Has: m.SecurityGroupIDs, Public: m.PublicIP != "",
+	})
 	handover.Of(d).Answers(m.ID, m.addresses()...)
 	return server
 }
@@ -40,7 +44,7 @@ func (c *decision) stateFacts() {
 	}
 	server.Subnets = []string{c.Resolve(kind.Subnet, c.spec.Subnet).ID}
 	if c.current != nil && server.Subnets[0] != "" {
-		server.Leaves = handover.Without([]string{c.current.SubnetID}, server.Subnets)
+		server.Leaves = sorted.Without([]string{c.current.SubnetID}, server.Subnets)
 	}
 	stopped := m.State == Stopping || m.State == Stopped
 	server.Down = stopped || c.current != nil && m.State.Gone() || c.Failed(kind.Instance, c.spec.Name)
@@ -51,8 +55,9 @@ func (c *decision) stateFacts() {
 	address := c.Resolve(kind.ElasticIP, c.spec.ElasticIP)
 	facts.Answers(address.ID, address.Outputs[kind.AttrPublicIP])
 
-	wanted := handover.Labels(c.groups())
+	wanted := engine.Labels(c.groups())
 	facts.AddOccupant(handover.Occupant{
-		Reference: server.Reference, Created: m.Created, Has: m.SecurityGroupIDs, Wants: wanted, Lacks: handover.Without(wanted, m.SecurityGroupIDs),
+		Reference: server.Reference, Created: m.Created, Has: m.SecurityGroupIDs, Wants: wanted, Lacks: sorted.Without(wanted, m.SecurityGroupIDs),
+		Public: m.PublicIP != "", WantsPublic: c.spec.PublicIP || c.spec.ElasticIP != scope.Ref{},
 	})
 }

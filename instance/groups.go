@@ -64,7 +64,7 @@ func (m *ObservedInstance) groupsAfterDrop() (left []scope.Ref) {
 		if len(m.OwnGroupIDs) == 0 {
 			return nil
 		}
-		for _, id := range handover.Without(m.SecurityGroupIDs, m.OwnGroupIDs) {
+		for _, id := range sorted.Without(m.SecurityGroupIDs, m.OwnGroupIDs) {
 			left = append(left, scope.Ref{ID: id})
 		}
 	}
@@ -108,14 +108,10 @@ func (c *decision) updateGroups() {
 }
 
 func groupsField(have []string, want []plan.Reference) plan.Field {
-	field := plan.Field{Name: "securityGroups", From: strings.Join(have, ", ")}
-	names := make([]string, len(want))
-	for i, group := range want {
-		names[i] = cmp.Or(group.ID, group.Name)
-		field.Unknown = field.Unknown || group.ID == ""
+	return plan.Field{
+		Name: "securityGroups", From: strings.Join(have, ", "), To: strings.Join(engine.Labels(want), ", "),
+		Unknown: slices.ContainsFunc(want, func(group plan.Reference) bool { return group.ID == "" }),
 	}
-	field.To = strings.Join(names, ", ")
-	return field
 }
 
 // setGroups goes by the interface, as the call for an instance fails once it has several.

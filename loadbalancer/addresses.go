@@ -71,7 +71,7 @@ func (all fixedAddresses) needs() (refs []plan.Reference) {
 
 func (all fixedAddresses) fields() []plan.Field {
 	return each(all, func(a fixedAddress) plan.Field {
-		return plan.Field{Name: "addresses." + label(a.subnet), To: cmp.Or(a.privateIP, label(a.elasticIP)), Unknown: a.privateIP+a.elasticIP.ID == ""}
+		return plan.Field{Name: "addresses." + engine.Label(a.subnet), To: cmp.Or(a.privateIP, engine.Label(a.elasticIP)), Unknown: a.privateIP+a.elasticIP.ID == ""}
 	})
 }
 
@@ -97,10 +97,10 @@ func (b *balancer) decideAddresses() (coming fixedAddresses) {
 	for i, given := range b.Addresses {
 		field := b.field(fmt.Sprintf("addresses[%d]", i))
 		a := fixedAddress{b.d.Resolve(kind.Subnet, given.Subnet), b.d.Resolve(kind.ElasticIP, given.ElasticIP), given.PrivateIP}
-		have, want := b.have.Addresses[a.subnet.ID], cmp.Or(a.privateIP, label(a.elasticIP))
+		have, want := b.have.Addresses[a.subnet.ID], cmp.Or(a.privateIP, engine.Label(a.elasticIP))
 		switch _, inUse := b.have.SubnetZones[a.subnet.ID]; {
-		case !slices.ContainsFunc(chosen, func(subnet plan.Reference) bool { return label(subnet) == label(a.subnet) }):
-			b.d.Refuse(check.Invalid(field+".subnet", "%s is not among the balancer's subnets, %s", given.Subnet, strings.Join(each(chosen, label), ", ")))
+		case !slices.ContainsFunc(chosen, func(subnet plan.Reference) bool { return engine.Label(subnet) == engine.Label(a.subnet) }):
+			b.d.Refuse(check.Invalid(field+".subnet", "%s is not among the balancer's subnets, %s", given.Subnet, strings.Join(engine.Labels(chosen), ", ")))
 		case inUse && have != want && (have == "" || a.privateIP != "" || a.elasticIP.ID != ""): // Reads may miss the Elastic IP that it has.
 			b.d.Refuse(check.Invalid(field, "the balancer has %s in %s, not %s; AWS changes that only if the subnet is dropped, and then added again",
 				cmp.Or(have, "no fixed address"), given.Subnet, want))
@@ -119,7 +119,7 @@ func (b *balancer) decideAddresses() (coming fixedAddresses) {
 				"list the address, or give the balancer a new name", have, subnet.ID))
 		}
 	}
-	sorted.By(coming, func(a fixedAddress) string { return label(a.subnet) })
+	sorted.By(coming, func(a fixedAddress) string { return engine.Label(a.subnet) })
 	return coming
 }
 

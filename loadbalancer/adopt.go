@@ -84,7 +84,7 @@ func (b *balancer) obstacleToAdoptingGroup(g *ObservedTargetGroup) string {
 	twin := slices.IndexFunc(b.groups, func(other ObservedTargetGroup) bool {
 		return other.Name == g.Name && other.ARN != g.ARN && other.managedBy(b.d.Identity)
 	})
-	others := without(g.LoadBalancerARNs, each(b.balancers, func(lb ObservedLoadBalancer) string { return lb.ID }))
+	others := sorted.Without(g.LoadBalancerARNs, each(b.balancers, func(lb ObservedLoadBalancer) string { return lb.ID }))
 	port, _, _ := strings.Cut(strings.TrimPrefix(g.Name, b.Name+"/"), "/")
 	switch fitting := groupName(b.Name, g.listener(parseNumber(port))); {
 	case twin >= 0:

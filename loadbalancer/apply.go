@@ -10,6 +10,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -133,7 +134,7 @@ func setSubnets(id string, current []plan.Reference, stages [][]plan.Reference, 
 		from := run.IDs(current)
 		for _, stage := range stages {
 			to := run.IDs(stage)
-			added, dropped := without(to, from), without(from, to)
+			added, dropped := sorted.Without(to, from), sorted.Without(from, to)
 			var err error
 			switch {
 			case isClassicID(id):

@@ -13,6 +13,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/elbapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -107,7 +108,7 @@ func (e listenerEdit) apply(ctx context.Context, run *engine.Run) error {
 	}
 	var refused error
 	if e.have.Protocol.encrypted() {
-		refused = addCertificates(ctx, run, e.have.ARN, without(e.add, demoted))
+		refused = addCertificates(ctx, run, e.have.ARN, sorted.Without(e.add, demoted))
 	}
 	// The refused certificate may be the one that covers the names of the old default.
 	if refused != nil && e.certificate != "" && demoted == nil {

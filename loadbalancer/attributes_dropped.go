@@ -59,7 +59,7 @@ func (lb LoadBalancer) defaultAttribute(key string) (value string, known bool) {
 
 // resets lists the attributes that an earlier spec set and this one does not, and that lack their defaults.
 func (b *balancer) resets(ref plan.Reference, set, have, haveTags map[string]string) (fields []plan.Field) {
-	for _, key := range slices.DeleteFunc(without(sorted.Keys(have), sorted.Keys(set)), func(key string) bool { return !resource.Listed(haveTags, key) }) {
+	for _, key := range slices.DeleteFunc(sorted.Without(sorted.Keys(have), sorted.Keys(set)), func(key string) bool { return !resource.Listed(haveTags, key) }) {
 		if value, known := b.defaultAttribute(key); known {
 			fields = resource.Differ(fields, key, have[key], value)
 		} else {

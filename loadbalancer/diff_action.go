@@ -12,6 +12,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -21,18 +22,23 @@ type resolvedAction struct {
 	// final is canonical, and has logical names in place of the ARNs that are not known yet.
 	final Action
 	needs []plan.Reference
+	// after is what AWS demands before an action has those groups.
+	after []plan.Key
 }
 
 func (b *balancer) resolve(want Action, from origin) (to resolvedAction) {
 	to.final = want.canonical(from).withGroups(func(name string) string {
 		to.needs = append(to.needs, b.namedRef(name))
-		return label(b.namedRef(name))
+		if group, _ := b.namedGroup(name); group.TargetIPAddressType == IPv6 && b.changesFamily() {
+			to.after = []plan.Key{engine.Updating(kind.LoadBalancer, b.Name)}
+		}
+		return engine.Label(b.namedRef(name))
 	})
 	return to
 }
 
 func forwardingTo(group plan.Reference) resolvedAction {
-	return resolvedAction{Action{Forward: []Forward{{TargetGroup: label(group)}}}, []plan.Reference{group}}
+	return resolvedAction{final: Action{Forward: []Forward{{TargetGroup: engine.Label(group)}}}, needs: []plan.Reference{group}}
 }
 
 // defaultOf returns what a listener is to do with the requests that no rule matches.
@@ -49,7 +55,7 @@ func (to resolvedAction) shown(from string) plan.Field {
 }
 
 func (to resolvedAction) need(group string) (plan.Reference, bool) {
-	if i := slices.IndexFunc(to.needs, func(ref plan.Reference) bool { return label(ref) == group }); i >= 0 {
+	if i := slices.IndexFunc(to.needs, func(ref plan.Reference) bool { return engine.Label(ref) == group }); i >= 0 {
 		return to.needs[i], true
 	}
 	return plan.Reference{}, false
@@ -66,7 +72,8 @@ func (to resolvedAction) resolved(run *engine.Run, a Action) Action {
 }
 
 // awaits is what must be done before the groups get traffic: their attributes, and their machines' registration if clients are there already.
-func (to resolvedAction) awaits(live bool) (keys []plan.Key) {
+func (to resolvedAction) awaits(live bool) []plan.Key {
+	keys := slices.Clone(to.after)
 	for _, ref := range to.needs {
 		keys = append(keys, engine.Updating(kind.TargetGroup, ref.Name))
 		if live {
@@ -88,14 +95,18 @@ type shift struct {
 func (e *router) shiftOf(r *route) (s shift) {
 	have := r.have.Action
 	before, after := have.served(), r.final.served()
-	if e.isClosed() || !r.isLive() || len(before) > 0 && !slices.ContainsFunc(before, e.mayServe) && !e.lookForTargets(without(before, after)) {
+	if e.isClosed() || !r.isLive() || len(before) > 0 && !slices.ContainsFunc(before, e.mayServe) && !e.lookForTargets(sorted.Without(before, after)) {
 		return s
 	}
 	if len(after) == 0 && len(before) > 0 {
 		s.cautions = []string{"takes the traffic from " + strings.Join(before, ", ")}
 	}
-	s.takeover.Old, s.takeover.New = before, e.poolsOf(without(after, before))
-	absent := without(after, arnsOf(have.forwards()))
+	s.takeover.Old, s.takeover.New = before, e.poolsOf(sorted.Without(after, before))
+	dropped := sorted.Without(before, after)
+	if len(dropped) > 0 && !slices.ContainsFunc(dropped, e.mayServe) && !slices.ContainsFunc(s.takeover.New, handover.Of(e.d).ExpectsTargets) {
+		s.takeover.Old = dropped // One empty group takes the place of another, beside those that serve.
+	}
+	absent := sorted.Without(after, arnsOf(have.forwards()))
 	cold := slices.DeleteFunc(slices.Clone(absent), e.hasHealthyTarget)
 	fading := slices.DeleteFunc(absent, func(group string) bool { return !e.isFading(group) })
 	unchecked := slices.Concat(cold, fading)
@@ -185,7 +196,7 @@ func (e *router) addShift(r *route, of subject) {
 	prepared := append(engine.AllDone(append(r.awaits(false), engine.Creating(kindIndex, e.Name))...), of.prepared...)
 	step := func(name string, from, to Action) engine.Step {
 		return engine.Step{
-			Change: change(engine.Updating(of.Kind, name), of.ID, []plan.Field{resolvedAction{to, r.needs}.shown(from.text())}),
+			Change: change(engine.Updating(of.Kind, name), of.ID, []plan.Field{resolvedAction{final: to, needs: r.needs}.shown(from.text())}),
 			Calls:  of.calls, Needs: r.needs, Awaits: slices.Clone(prepared),
 			Do: func(ctx context.Context, run *engine.Run) error { return of.set(ctx, run, r.resolved(run, to)) },
 		}
@@ -220,8 +231,8 @@ func (e *router) addShift(r *route, of subject) {
 			last.Awaits = append(last.Awaits, e.probe(ref))
 		}
 	}
-	e.letGo(&last, without(arnsOf(r.have.forwards()), arnsOf(r.final.forwards())))
-	e.takesTraffic(last.Key(), without(r.have.served(), r.final.served())...)
+	e.letGo(&last, sorted.Without(arnsOf(r.have.forwards()), arnsOf(r.final.forwards())))
+	e.takesTraffic(last.Key(), sorted.Without(r.have.served(), r.final.served())...)
 	mark(&last, s.cautions)
 	e.d.Add(last)
 }
@@ -256,12 +267,12 @@ func (e *router) decideAction() {
 	// AWS judges the action by the new protocol, and the protocol by the action.
 	if edit.protocol != "" && (len(after) == 0 || !e.suitsProtocol(before)) {
 		awaits := e.rulesGained()
-		if added := without(after, before); len(before) > 0 && len(added) > 0 {
+		if added := sorted.Without(after, before); len(before) > 0 && len(added) > 0 {
 			proof := handover.Of(e.d).Prove(handover.Takeover{By: e.listener, Old: before, New: e.poolsOf(added), Unchecked: true})
 			awaits = append(awaits, proof.Awaits...)
 		}
 		edit.action = func(run *engine.Run) types.Action { return r.resolved(run, r.final).request(from) }
-		edit.needs, edit.frees = r.needs, without(arnsOf(r.have.forwards()), arnsOf(r.final.forwards()))
+		edit.needs, edit.frees = r.needs, sorted.Without(arnsOf(r.have.forwards()), arnsOf(r.final.forwards()))
 		if r.changesAction() {
 			edit.fields = append(edit.fields, r.shown(r.have.text()))
 		}

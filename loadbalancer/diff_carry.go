@@ -37,7 +37,7 @@ func (b *balancer) carryTargets(f forward, own members) (stranded []string) {
 	}
 
 	var carried []ObservedTarget
-	pool := handover.Of(b.d).Pool(label(f.group))
+	pool := handover.Of(b.d).Pool(engine.Label(f.group))
 	for _, g := range f.sources {
 		for _, t := range g.Targets {
 			if t.Port == g.Port {

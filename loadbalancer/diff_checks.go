@@ -58,7 +58,7 @@ func (e *router) probe(group plan.Reference) engine.Condition {
 	awsName := e.awsNameOfGroup(group.Name)
 	name := e.listener.Name + "/" + probePrefix + awsName[max(len(awsName)-endingLength, 0):]
 	exists := engine.Done(engine.Creating(kind.ListenerRule, name))
-	if e.staysInUse(label(group)) || slices.Contains(e.probes, name) || slices.ContainsFunc(e.dropped, func(r *route) bool { return r.name == name }) {
+	if e.staysInUse(engine.Label(group)) || slices.Contains(e.probes, name) || slices.ContainsFunc(e.dropped, func(r *route) bool { return r.name == name }) {
 		return exists
 	}
 	priority := int32(maxPriority - len(e.probes))
@@ -68,7 +68,7 @@ func (e *router) probe(group plan.Reference) engine.Condition {
 	e.probes = append(e.probes, name)
 	creation := e.creation(parked, forwardingTo(group), priority, nil)
 	create := creation.Do
-	creation.Enables = allReferred([]string{label(group)})
+	creation.Enables = allReferred([]string{engine.Label(group)})
 	creation.Do = func(ctx context.Context, run resource.Run) (resource.Item, error) {
 		item, err := create(ctx, run)
 		item.Phase = resource.Coming // A later pass moves the traffic, and deletes it.

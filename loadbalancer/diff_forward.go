@@ -69,7 +69,7 @@ func (b *balancer) ownForward(l Listener) forward {
 // wantedGroup returns the group that has an ARN, or has a logical name and is yet to be created.
 func (b *balancer) wantedGroup(group string) (forward, bool) {
 	all := slices.Concat(b.forwards, b.named)
-	if i := slices.IndexFunc(all, func(f forward) bool { return label(f.group) == group }); i >= 0 {
+	if i := slices.IndexFunc(all, func(f forward) bool { return engine.Label(f.group) == group }); i >= 0 {
 		return all[i], true
 	}
 	return forward{}, false
@@ -128,7 +128,7 @@ func (b *balancer) wasAttached(groupRecord scope.Resource) bool {
 func (e *router) decideForward(f forward, own members) {
 	stranded := e.carryTargets(f, own)
 	if !f.exists {
-		e.createListener(f, plan.Field{Name: "targetGroup", To: label(f.group), Unknown: f.group.ID == ""})
+		e.createListener(f, plan.Field{Name: "targetGroup", To: engine.Label(f.group), Unknown: f.group.ID == ""})
 		return
 	}
 	edit := f.settings()
@@ -146,8 +146,8 @@ func (e *router) decideForward(f forward, own members) {
 		edit.frees, awaits = arnsOf(f.others), e.rulesGained()
 		switch m := handover.Of(e.d); {
 		case e.isClosed():
-		case e.Type == Application && len(f.others) == 0 && edit.protocol == "" && m.ExpectsTargets(m.Pool(label(f.group))):
-			proof := m.Prove(handover.Takeover{By: e.listener, New: e.poolsOf([]string{label(f.group)})})
+		case e.Type == Application && len(f.others) == 0 && edit.protocol == "" && m.ExpectsTargets(m.Pool(engine.Label(f.group))):
+			proof := m.Prove(handover.Takeover{By: e.listener, New: e.poolsOf([]string{engine.Label(f.group)})})
 			if awaits = append(awaits, proof.Awaits...); proof.Held {
 				awaits = append(awaits, e.probe(f.group))
 			}
@@ -166,15 +166,15 @@ func (e *router) moveTraffic(f forward, edit listenerEdit, stranded []string) {
 	var obstacle string
 	switch {
 	case len(f.own) > 0:
-	case f.have.Protocol != f.Protocol:
+	case f.have.Protocol != f.Protocol && !e.suitsProtocol(arnsOf(slices.Concat(f.old, f.others))):
 		obstacle = "the listener's protocol changes with it"
 	default:
-		obstacle = e.obstacleToWeights(f.Protocol, arnsOf(slices.Concat(weighted(f.old), f.others)), []string{label(f.group)})
+		obstacle = e.obstacleToWeights(f.Protocol, arnsOf(slices.Concat(weighted(f.old), f.others)), []string{engine.Label(f.group)})
 	}
-	probes := obstacle != "" && e.Type == Application && f.have.Protocol == f.Protocol
+	probes := obstacle != "" && e.Type == Application
 	unchecked := obstacle != "" && !probes
 	proof := handover.Of(e.d).Prove(handover.Takeover{
-		By: e.listener, New: e.poolsOf([]string{label(f.group)}), Unchecked: unchecked,
+		By: e.listener, New: e.poolsOf([]string{engine.Label(f.group)}), Unchecked: unchecked,
 		Old: distinct(append(each(f.sources, func(g ObservedTargetGroup) string { return g.ARN }), arnsOf(weighted(f.old))...)),
 	})
 	if len(stranded) > 0 && proof.Empty {

@@ -20,7 +20,7 @@ func (b *balancer) indexEntries() []string {
 	if b.Type == Classic {
 		return nil
 	}
-	marks := without([]string{importer.If(b.ruleCount()+len(b.probes) > 0, rulesEnding), importer.If(len(b.TargetGroups) > 0, namedEnding)}, []string{""})
+	marks := sorted.Without([]string{importer.If(b.ruleCount()+len(b.probes) > 0, rulesEnding), importer.If(len(b.TargetGroups) > 0, namedEnding)}, []string{""})
 	return append(marks, sorted.Set(slices.DeleteFunc(each(b.ownGroupNames(), b.awsNameOfGroup), func(name string) bool { return !hasOwnName(b.d.Owner, name) }))...)
 }
 
@@ -66,12 +66,12 @@ func (b *balancer) index(retired retirees) {
 		b.d.Add(retag)
 	}
 	adding := engine.Creating(kindIndex, b.Name)
-	if added := without(names(during), names(old)); len(added) > 0 {
+	if added := sorted.Without(names(during), names(old)); len(added) > 0 {
 		step(adding, plan.Field{Name: "targetGroups", To: strings.Join(added, ", ")}, during)
 		old = during
 	}
 	if old != final {
-		dropped := strings.Join(without(names(old), names(final)), ", ")
+		dropped := strings.Join(sorted.Without(names(old), names(final)), ", ")
 		step(engine.Removing(kindIndex, b.Name), plan.Field{Name: "targetGroups", From: dropped}, final, append(deletes, adding)...)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -119,7 +120,7 @@ func (f forward) settings() listenerEdit {
 	if e.protocol != "" || f.have.SSLPolicy != f.SSLPolicy {
 		e.sslPolicy = f.SSLPolicy
 	}
-	e.add, e.remove = without(f.Certificates[1:], f.have.ExtraCertificates), without(f.have.ExtraCertificates, f.Certificates)
+	e.add, e.remove = sorted.Without(f.Certificates[1:], f.have.ExtraCertificates), sorted.Without(f.have.ExtraCertificates, f.Certificates)
 	if len(e.add)+len(e.remove) > 0 {
 		e.fields = append(e.fields, plan.Field{
 			Name: "extraCertificates", From: strings.Join(f.have.ExtraCertificates, ", "), To: strings.Join(f.Certificates[1:], ", "),
@@ -133,7 +134,7 @@ func (f forward) settings() listenerEdit {
 }
 
 func certificateCautions(have ObservedListener, l Listener) []string {
-	dropped := without(append([]string{have.Certificate}, have.ExtraCertificates...), append([]string{""}, l.Certificates...))
+	dropped := sorted.Without(append([]string{have.Certificate}, have.ExtraCertificates...), append([]string{""}, l.Certificates...))
 	if len(dropped) == 0 {
 		return nil
 	}
@@ -144,7 +145,7 @@ func certificateCautions(have ObservedListener, l Listener) []string {
 func (e *listenerEdit) forwardTo(forwards []ObservedForward) {
 	e.forwards = forwards
 	shown := each(forwards, func(to ObservedForward) ObservedForward {
-		to.TargetGroupARN = cmp.Or(to.TargetGroupARN, label(e.group))
+		to.TargetGroupARN = cmp.Or(to.TargetGroupARN, engine.Label(e.group))
 		return to
 	})
 	field := plan.Field{Name: "targetGroup", To: describeForwards(shown), Unknown: e.group.ID == ""}
@@ -182,13 +183,15 @@ func (e *router) createListener(f forward, shown plan.Field) {
 	if len(e.rules) > 0 {
 		first, firstShown = func(*engine.Run) types.Action { return closed.request(f.origin()) }, plan.Field{Name: "action", To: closed.text()}
 	}
-	e.d.Add(engine.Step{
+	creation := engine.Step{
 		Change: change(engine.Creating(kind.Listener, f.name), "", append(edit.fields, firstShown)),
 		Calls:  slices.Concat(v2API.createListener, awsapi.When(len(edit.add) > 0, addCertificateCalls)),
 		Needs:  append([]plan.Reference{e.ref()}, to.needs...), Enables: allReferred(to.final.served()),
-		Awaits: append(engine.AllDone(e.beforeForwarding(f)...), handover.Closed{}, handover.Narrowed{}),
+		Awaits: engine.AllDone(e.beforeForwarding(f)...),
 		Do:     createListener(e.ref(), first, f.Listener, e.d.Identity.Marks(f.name), edit.add),
-	})
+	}
+	handover.Opens(&creation)
+	e.d.Add(creation)
 	if len(e.rules) > 0 {
 		e.d.Add(engine.Step{
 			Change: change(engine.Updating(kind.Listener, f.name), "", []plan.Field{shown}), Calls: modifyListenerCalls,
@@ -206,7 +209,7 @@ func (b *balancer) updateListener(f forward, e listenerEdit, name string, awaits
 	if f.Action == nil {
 		e.needs = []plan.Reference{f.group}
 	}
-	if b.anySticky(append(arnsOf(f.old), label(f.group))) {
+	if b.anySticky(append(arnsOf(f.old), engine.Label(f.group))) {
 		e.stickiness = groupStickiness(b.Type)
 	}
 	step := engine.Step{

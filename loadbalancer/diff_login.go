@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // A spec cannot describe a login, and AWS never shows the secret that a copy would need.
@@ -23,7 +24,7 @@ func (e *router) refusePastLogin(r *route, donors []*route) {
 // refuseToDropLogin is for a rule that is to lose requests. Its targets must not get them, or another rule's in their place, with no login.
 func (e *router) refuseToDropLogin(r *route, heirs []*route) {
 	for _, other := range append(slices.Clone(e.rules), e.fallback) {
-		sharesGroup := len(without(other.final.served(), r.have.served())) < len(other.final.served())
+		sharesGroup := len(sorted.Without(other.final.served(), r.have.served())) < len(other.final.served())
 		if r.have.HasLogin && other.forwardsOpenly() && (other.gains() || sharesGroup && slices.Contains(heirs, other)) {
 			e.refuseOpenRoute(other.field, r.have.ARN)
 		}

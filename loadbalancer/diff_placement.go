@@ -36,13 +36,11 @@ func resolve(d *engine.Draft, kind string, refs []scope.Ref) []plan.Reference {
 	})
 	seen := map[string]bool{}
 	return slices.DeleteFunc(resolved, func(ref plan.Reference) bool {
-		repeated := seen[label(ref)]
-		seen[label(ref)] = true
+		repeated := seen[engine.Label(ref)]
+		seen[engine.Label(ref)] = true
 		return repeated
 	})
 }
-
-func label(ref plan.Reference) string { return cmp.Or(ref.ID, ref.Name) }
 
 func unresolved(ref plan.Reference) bool { return ref.ID == "" }
 
@@ -52,7 +50,7 @@ func idsOf(refs []plan.Reference) []string {
 
 func refsField(name string, from []string, to []plan.Reference) plan.Field {
 	return plan.Field{
-		Name: name, From: strings.Join(from, ", "), To: strings.Join(each(to, label), ", "), Unknown: slices.ContainsFunc(to, unresolved),
+		Name: name, From: strings.Join(from, ", "), To: strings.Join(engine.Labels(to), ", "), Unknown: slices.ContainsFunc(to, unresolved),
 	}
 }
 
@@ -60,7 +58,7 @@ func refsField(name string, from []string, to []plan.Reference) plan.Field {
 func (p placement) needs() []plan.Reference { return slices.Concat(p.subnets, p.securityGroups) }
 
 // zoneOf counts a subnet whose zone is unknown as a zone of its own.
-func zoneOf(subnet plan.Reference) string { return cmp.Or(subnet.Zone, label(subnet)) }
+func zoneOf(subnet plan.Reference) string { return cmp.Or(subnet.Zone, engine.Label(subnet)) }
 
 // choose returns one subnet for each zone: the one in use, else the first.
 func (p placement) choose(inUse map[string]string) []plan.Reference {
@@ -101,7 +99,7 @@ func (b *balancer) checkPlacement() bool {
 			if ref.Kind == kind.SecurityGroup {
 				field = "securityGroups"
 			}
-			refuse(field, "%s is in %s, but the balancer is in %s", label(ref), ref.VPCID, b.vpc)
+			refuse(field, "%s is in %s, but the balancer is in %s", engine.Label(ref), ref.VPCID, b.vpc)
 		}
 	}
 	if zones := b.zones(); b.Type == Application && len(zones) == 1 {
@@ -111,7 +109,7 @@ func (b *balancer) checkPlacement() bool {
 }
 
 func (b *balancer) warnOfSpares(chosen []plan.Reference) {
-	if spares := without(each(b.subnets, label), each(chosen, label)); len(spares) > 0 {
+	if spares := sorted.Without(engine.Labels(b.subnets), engine.Labels(chosen)); len(spares) > 0 {
 		b.d.Warn(kind.LoadBalancer, b.Name, "takes one subnet a zone, so it does not use %s", strings.Join(spares, ", "))
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -89,10 +90,10 @@ func (e *router) takeOver(donors []*route, r *route, changes ...plan.Key) handov
 	e.refusePastLogin(r, donors)
 	old := distinct(slices.Concat(each(donors, func(donor *route) []string { return donor.have.served() })...))
 	for _, change := range changes {
-		e.takesTraffic(change, without(old, r.final.served())...)
+		e.takesTraffic(change, sorted.Without(old, r.final.served())...)
 	}
 	return handover.Of(e.d).Prove(handover.Takeover{
-		By: plan.Reference{Kind: changes[0].Kind, Name: changes[0].Name, ID: r.have.ARN}, Old: old, New: e.poolsOf(without(r.final.served(), old)),
+		By: plan.Reference{Kind: changes[0].Kind, Name: changes[0].Name, ID: r.have.ARN}, Old: old, New: e.poolsOf(sorted.Without(r.final.served(), old)),
 	})
 }
 
@@ -222,7 +223,7 @@ func (e *router) giveUp(r *route, step *engine.Step, which string) {
 	m, old := handover.Of(e.d), r.have.served()
 	groups := distinct(slices.Concat(each(heirs, func(heir *route) []string { return heir.final.served() })...))
 	// A rule that the spec drops is not kept for the sake of a group that is to stay empty.
-	pools := slices.DeleteFunc(e.poolsOf(without(groups, old)), func(p *handover.Pool) bool { return !m.ExpectsTargets(p) })
+	pools := slices.DeleteFunc(e.poolsOf(sorted.Without(groups, old)), func(p *handover.Pool) bool { return !m.ExpectsTargets(p) })
 	proof := m.Prove(handover.Takeover{By: plan.Reference{Kind: step.Kind, Name: step.Name + " (old)", ID: r.have.ARN}, Old: old, New: pools})
 	step.Awaits = append(step.Awaits, proof.Awaits...)
 	e.takesTraffic(step.Key(), old...)

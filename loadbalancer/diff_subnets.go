@@ -22,6 +22,7 @@ import (
 func (b *balancer) updateSubnets(leavers []*handover.Server) {
 	wanted := b.choose(b.have.SubnetZones)
 	b.warnOfSpares(wanted)
+	b.dropSourceNAT(wanted)
 	current := each(sorted.Keys(b.have.SubnetZones), func(id string) plan.Reference {
 		return plan.Reference{Kind: kind.Subnet, ID: id, Zone: b.have.SubnetZones[id]}
 	})
@@ -52,7 +53,7 @@ func (b *balancer) updateSubnets(leavers []*handover.Server) {
 		return
 	}
 	step := engine.Step{
-		Change: change(engine.Updating(kind.LoadBalancer, later(b.Name)), b.have.ID, []plan.Field{refsField("subnets", each(both, label), wanted)}),
+		Change: change(engine.Updating(kind.LoadBalancer, later(b.Name)), b.have.ID, []plan.Field{refsField("subnets", engine.Labels(both), wanted)}),
 		Calls:  b.Type.api().setSubnets, Needs: b.subnets, Enables: engine.AllUnused(idsOf(dropped)...),
 		Awaits: append(engine.AllDone(engine.Updating(kind.LoadBalancer, b.Name)), awaited...),
 		Do:     setSubnets(b.have.ID, both, [][]plan.Reference{wanted}, nil),
@@ -84,7 +85,7 @@ func (b *balancer) zoneCautions(from, to []plan.Reference) []string {
 	if len(dropped) > 0 {
 		cautions = append(cautions, "ends the connections, and the traffic to targets, in "+strings.Join(each(dropped, zoneOf), ", "))
 	}
-	swapped := without(each(from, label), each(slices.Concat(to, dropped), label))
+	swapped := sorted.Without(engine.Labels(from), engine.Labels(slices.Concat(to, dropped)))
 	if len(swapped) > 0 && b.Type != Application {
 		cautions = append(cautions, "leaves the zone of "+strings.Join(swapped, ", ")+" for a moment, and comes back with another address")
 	}
@@ -99,7 +100,7 @@ func (b *balancer) updateSubnetsAndFamily(from, to []plan.Reference) bool {
 	var fields []plan.Field
 	var calls []awsapi.Call
 	var actions []engine.Action
-	if len(without(current, wanted))+len(without(wanted, current)) > 0 {
+	if len(sorted.Without(current, wanted))+len(sorted.Without(wanted, current)) > 0 {
 		stages, ok := b.subnetStages(to)
 		if !ok {
 			return false
@@ -128,9 +129,9 @@ func (b *balancer) updateSubnetsAndFamily(from, to []plan.Reference) bool {
 	if len(actions) > 0 {
 		step := engine.Step{
 			Change: resource.Update(b.ref(), fields...), Calls: distinct(calls),
-			Needs: append(b.addresses.needs(), b.subnets...), Awaits: awaits, Enables: engine.AllUnused(without(current, wanted)...), Do: inTurn(actions...),
+			Needs: append(b.addresses.needs(), b.subnets...), Awaits: awaits, Enables: engine.AllUnused(sorted.Without(current, wanted)...), Do: inTurn(actions...),
 		}
-		opens := len(without(wanted, current)) > 0 || b.IPAddressType == DualStack
+		opens := len(sorted.Without(wanted, current)) > 0 || b.IPAddressType == DualStack
 		if opens && len(b.beforeFamily()) == 0 { // Else some listener's traffic must move first.
 			step.Enables = append(step.Enables, handover.Opened{})
 		}

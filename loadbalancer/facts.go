@@ -25,6 +25,11 @@ func (f family) stateFacts(d *engine.Draft, name string, fate handover.Fate, lis
 		m.Answers(lb.ID, canonicalDNSName(lb.DNSName))
 		m.Sends(lb.ID, lb.groupARNs()...)
 		ref := plan.Reference{Kind: kind.LoadBalancer, Name: name, ID: lb.ID}
+		front := handover.Front{Reference: ref, Internal: lb.Scheme == Internal}
+		if fate == handover.Retired {
+			front.Deletion = engine.Removing(kind.LoadBalancer, name)
+		}
+		m.AddFront(front)
 		if fate != handover.Listed {
 			m.AddOccupant(handover.Occupant{Reference: ref, Fate: fate, Has: lb.SecurityGroupIDs})
 		}
@@ -48,8 +53,9 @@ func (f family) stateFacts(d *engine.Draft, name string, fate handover.Fate, lis
 func (b *balancer) stateFacts() {
 	m := handover.Of(b.d)
 	var listed []string
-	add := func(p pool, destination string, check HealthCheck, flows []handover.Flow) {
+	add := func(p pool, destination string, check HealthCheck, flows, wanted []handover.Flow) {
 		facts := p.facts(flows)
+		facts.WantedFlows = wanted
 		facts.Wanted, facts.CheckTime = !p.idle, time.Duration(check.IntervalSeconds*check.HealthyThreshold)*time.Second
 		facts.Destination = importer.If(p.targetType == InstanceTargets, destination)
 		facts.WaitingSince = waitingSince(b.record)
@@ -57,14 +63,15 @@ func (b *balancer) stateFacts() {
 		listed = append(listed, p.ref.ID)
 	}
 	if b.Type == Classic && b.fate != stuck {
-		add(classicPool(b.ref(), b.have.Targets), b.Name, b.classicCheck, b.have.flows())
+		add(classicPool(b.ref(), b.have.Targets), b.Name, b.classicCheck, b.have.flows(), component{}.Flows(b.LoadBalancer, ""))
 	}
 	for _, f := range slices.Concat(b.forwards, b.named) {
 		if !f.group.Incomplete {
-			add(b.poolOf(f), b.destinationOf(f), f.HealthCheck, awsapi.OrZero(b.groupByARN(f.group.ID)).flows())
+			wanted := ObservedTargetGroup{Protocol: f.TargetProtocol, Port: f.TargetPort, HealthCheck: f.HealthCheck}
+			add(b.poolOf(f), b.destinationOf(f), f.HealthCheck, awsapi.OrZero(b.groupByARN(f.group.ID)).flows(), wanted.flows())
 		}
 		if len(f.old) > 0 && len(f.own) == 0 && !f.group.Incomplete {
-			distrustHealth(m.Pool(label(f.group)))
+			distrustHealth(m.Pool(engine.Label(f.group)))
 		}
 	}
 	b.family.stateFacts(b.d, b.Name, handover.Listed, listed)
@@ -74,8 +81,11 @@ func (b *balancer) stateFacts() {
 			Reference: plan.Reference{Kind: kind.LoadBalancer, Name: b.Name, ID: old.ID}, Fate: handover.Retired, Has: old.SecurityGroupIDs,
 		})
 	}
-	wanted := handover.Labels(b.securityGroups)
-	m.AddOccupant(handover.Occupant{Reference: b.ref(), Has: b.have.SecurityGroupIDs, Wants: wanted, Lacks: without(wanted, b.have.SecurityGroupIDs)})
+	if b.have.ID == "" {
+		m.AddFront(handover.Front{Reference: b.ref(), Internal: b.Scheme == Internal})
+	}
+	wanted := engine.Labels(b.securityGroups)
+	m.AddOccupant(handover.Occupant{Reference: b.ref(), Has: b.have.SecurityGroupIDs, Wants: wanted, Lacks: sorted.Without(wanted, b.have.SecurityGroupIDs)})
 	for _, key := range b.building() {
 		b.d.Enable(key, handover.Built(b.Name))
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -40,7 +42,7 @@ func (b *balancer) changesFamily() bool {
 // blocksFamily reports whether a listener must change or go before the balancer's address type can.
 func (b *balancer) blocksFamily(l ObservedListener) bool {
 	return b.changesFamily() && (l.Protocol.carriesUDP() || slices.ContainsFunc(b.groups, func(g ObservedTargetGroup) bool {
-		return g.IPAddressType == IPv6 && slices.Contains(arnsOf(l.forwards()), g.ARN)
+		return g.IPAddressType == IPv6 && slices.Contains(arnsOf(l.allForwards()), g.ARN)
 	}))
 }
 
@@ -49,6 +51,9 @@ func (b *balancer) beforeFamily() (keys []plan.Key) {
 	for _, l := range b.have.Listeners {
 		if name := listenerName(b.Name, l.Port); b.blocksFamily(l) {
 			keys = append(keys, engine.Updating(kind.Listener, name), engine.Updating(kind.Listener, later(name)), engine.Removing(kind.Listener, name))
+			for _, r := range l.Rules {
+				keys = append(append(keys, actionKeys(kind.ListenerRule, r.Name)...), engine.Removing(kind.ListenerRule, r.Name))
+			}
 		}
 	}
 	return keys
@@ -68,4 +73,21 @@ func (b *balancer) checkFamilies() {
 				"cannot change together with the listener on port %d, which has UDP or IPv6 targets before and after; drop that listener, then add it again", l.Port))
 		}
 	}
+}
+
+// dropSourceNAT turns off what only UDP listeners need, once the spec has dropped the last. An adopted balancer may have had it anyway.
+func (b *balancer) dropSourceNAT(subnets []plan.Reference) {
+	if !b.have.IPv6SourceNAT || b.needsSourceNAT() || b.IPAddressType == IPv4 || tags.Adopted(b.have.ID, b.have.Tags) {
+		return
+	}
+	after := []plan.Key{engine.Updating(kind.LoadBalancer, b.Name), engine.Updating(kind.LoadBalancer, later(b.Name))}
+	for _, l := range b.have.Listeners {
+		if name := listenerName(b.Name, l.Port); l.Protocol.carriesUDP() {
+			after = append(append(after, actionKeys(kind.Listener, name)...), engine.Removing(kind.Listener, name))
+		}
+	}
+	b.d.Add(engine.Step{
+		Change: change(engine.Updating(kind.LoadBalancer, b.Name+" (source NAT)"), b.have.ID, resource.Differ(nil, "ipv6SourceNAT", "on", "off")),
+		Calls:  v2API.setSubnets, Needs: subnets, Awaits: engine.AllDone(after...), Do: setSourceNAT(b.have.ID, subnets, false),
+	})
 }

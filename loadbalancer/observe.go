@@ -58,7 +58,11 @@ func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec 
 			err = next(ctx, r, spec, &o)
 		}
 	}
-	if err == nil && (aliased && len(o.LoadBalancers) > 1 || r.AwaitsHealth) {
+	isUnlisted := func(have ObservedLoadBalancer) bool {
+		return !slices.ContainsFunc(spec.LoadBalancers, func(lb LoadBalancer) bool { return lb.Name == have.Name })
+	}
+	mayMove := aliased && (len(o.LoadBalancers) > 1 || slices.ContainsFunc(o.LoadBalancers, isUnlisted))
+	if err == nil && (mayMove || r.AwaitsHealth) {
 		err = o.readAllTargets(ctx, r)
 	}
 	if err == nil && spec.Prune {

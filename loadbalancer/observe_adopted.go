@@ -11,6 +11,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -124,7 +125,7 @@ func (o *Observed) mayHaveAdopted(id, vpcID string) bool {
 }
 
 func (o *Observed) vpcIDs() []string {
-	return without(slices.Concat(
+	return sorted.Without(slices.Concat(
 		each(o.References, func(ref plan.Reference) string { return ref.VPCID }),
 		each(o.LoadBalancers, func(lb ObservedLoadBalancer) string { return lb.VPCID }),
 	), []string{""})

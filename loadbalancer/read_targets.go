@@ -89,7 +89,7 @@ func readDestination(ctx context.Context, r *engine.Reader, ref scope.Ref) (_ de
 	if ref.Name != "" {
 		r.SawAccount(accountInARN(lb.ID))
 		attached := each(groups, func(g ObservedTargetGroup) string { return awsNameOf(g.ARN) })
-		to.incomplete = len(groups) == 0 || len(without(decodeIndex(r.Owner, ref.Name, lb.Tags[indexKey]), attached)) > 0
+		to.incomplete = len(groups) == 0 || len(sorted.Without(decodeIndex(r.Owner, ref.Name, lb.Tags[indexKey]), attached)) > 0
 		if indexes(lb.Tags[indexKey], namedEnding) {
 			err = to.markNamed(ctx, r)
 		}

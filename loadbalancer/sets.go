@@ -12,11 +12,6 @@ func distinct[T comparable](items []T) []T {
 	})
 }
 
-// without returns the items that are not among others. It is for short lists.
-func without(items, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(others, item) })
-}
-
 // each converts every item.
 func each[From, To any](items []From, convert func(From) To) []To {
 	var converted []To

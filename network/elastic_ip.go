@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/blockers"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
@@ -70,7 +71,7 @@ var elasticIPs = &elasticIPKind{ec2Kind[*types.Address, ObservedAddress]{
 func (k *elasticIPKind) calls(spec Spec) []awsapi.Call {
 	users := len(spec.NAT.usersAllocations())
 	allocates := len(spec.ElasticIPs) > 0 || spec.createsNAT() && (users == 0 || users < len(spec.NAT.Gateways))
-	return awsapi.When(spec.createsVPC() || spec.createsNAT() || allocates, k.callsIf(allocates))
+	return awsapi.When(spec.createsVPC() || spec.createsNAT() || allocates, k.callsIf(allocates, blockers.Calls))
 }
 
 func (v *validator) elasticIPs() {
@@ -205,7 +206,10 @@ func allocateAddress(ctx context.Context, run resource.Run) (resource.Item, erro
 
 func releaseAddress(ctx context.Context, run *engine.Run, address ObservedAddress) error {
 	_, err := ec2api.Client(run).ReleaseAddress(ctx, &ec2.ReleaseAddressInput{AllocationId: &address.ID})
-	// AuthFailure is no denial. A load balancer's address gives it for a while after that is deleted, and so does one that has gone to another account.
+	if idPrefix(address.AssociatedWith) == "eni" {
+		return blockers.OfAddress(ctx, run, address.AssociatedWith, err)
+	}
+	// AuthFailure is no denial. An address that has gone to another account gives it.
 	if awsapi.HasCode(err, "InvalidIPAddress.InUse", "AuthFailure") {
 		return blockedAfterWindow(run, err, awsapi.Code(err), address.PublicIP+" is still associated")
 	}

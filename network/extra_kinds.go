@@ -42,7 +42,8 @@ func listsKind(vpcTags map[string]string, name string) bool {
 }
 
 func (k *extraKind[Raw, Have]) read(ctx context.Context, ob *observer) error {
-	if !ob.records(k.Name) && !k.wanted(ob.spec) && !k.needsRead(ctx, ob) {
+	mayHaveLostTrack := !ob.spec.ownsVPC() && !ob.records(kind.VPC) // The user's VPC has no such tag.
+	if !ob.records(k.Name) && !k.wanted(ob.spec) && !k.needsRead(ctx, ob) && !mayHaveLostTrack {
 		return nil
 	}
 	return k.readOwned(ctx, ob)
@@ -53,6 +54,17 @@ func (k *extraKind[Raw, Have]) survey(ctx context.Context, ob *observer) (engine
 		return func(*engine.Draft) {}, nil
 	}
 	return k.ec2Kind.survey(ctx, ob)
+}
+
+// prune records what the status lacks, or the next pass might not read it again after a delete that fails.
+func (k *extraKind[Raw, Have]) prune(p *resource.Planner, o *Observed) {
+	for _, have := range owned(*k.field(o)) {
+		r := have.base()
+		if _, recorded := p.Recorded(k.Name, r.Name); !recorded && !p.Deleting && !p.Kept(r.ID) && !p.Decided(k.Name, r.Name) {
+			p.Record(k.Name, r.Name, r.ID, nil)
+		}
+	}
+	k.ec2Kind.prune(p, o)
 }
 
 // hasPlainVPC reports whether the owner has a VPC, and that has never had an extra kind.

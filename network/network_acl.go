@@ -202,7 +202,7 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, current Obs
 	step := engine.Step{
 		Change: plan.Change{Action: plan.Update, Kind: kind.ACLAssociation, Name: s.name, Fields: []plan.Field{{Name: "networkACL", To: "default"}}},
 		Calls:  associateACLCalls, Needs: []plan.Reference{df.vpc, s.ref},
-		Awaits: []engine.Condition{hasEntries(acl.Name), handover.Closed{}, handover.Narrowed{}}, Enables: []engine.Condition{engine.Unused(current.ID), ready.Configured(s.name)},
+		Awaits: []engine.Condition{hasEntries(acl.Name)}, Enables: []engine.Condition{engine.Unused(current.ID), ready.Configured(s.name)},
 		Do: func(ctx context.Context, run *engine.Run) error {
 			// AWS makes a subnet's first association by itself, and gives a new ID to each that follows.
 			all, err := listNetworkACLs(ctx, run, ec2api.Filter("vpc-id", run.ID(df.vpc)))
@@ -227,6 +227,7 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, current Obs
 			return run.WaitOut(err, "InvalidAssociationID.NotFound")
 		},
 	}
+	handover.Opens(&step)
 	if acl.Name != "" {
 		step.Fields[0], step.Needs = resource.RefField("networkACL", acl), append(step.Needs, acl)
 	}

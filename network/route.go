@@ -116,14 +116,16 @@ func (df *differ) deleteDroppedRoutes(t *desiredTable, table ObservedRouteTable)
 			step.Interrupt("the subnet loses its way to %s", route.Destination)
 			step.Awaits = df.whileNATNeeds(table, route)
 		}
-		if route.Destination == anywhereIPv4 && !route.Blackhole { // An endpoint may be coming to take its place.
+		isWayOut := route.Destination == anywhereIPv4 && !route.Blackhole
+		if isWayOut { // An endpoint may be coming to take its place.
 			df.droppedWaysOut = append(df.droppedWaysOut, route.Target)
-			step.Awaits = append(step.Awaits, handover.Idle(route.Target))
+			step.Prefers = []engine.Condition{handover.Idle(route.Target)}
 		}
 		facts := handover.Of(df.Draft)
-		df.Later(func() { // Servers may be moving to subnets that have a way out.
-			for _, s := range t.subnets {
-				if route.Destination == anywhereIPv4 && !route.Blackhole {
+		df.Later(func() {
+			if isWayOut {
+				step.Awaits = append(step.Awaits, facts.NeedOfWayOut()...)
+				for _, s := range t.subnets { // Servers may be moving to subnets that have a way out.
 					step.Awaits = append(step.Awaits, facts.Evacuating(s.ref.ID)...)
 				}
 			}
@@ -221,16 +223,12 @@ func (df *differ) ensureRoute(t *desiredTable, table ObservedRouteTable, destina
 	}
 	if !exists {
 		step.Calls, step.Do = createRouteCalls, createRoute(t.ref, destination, target)
-		step.Awaits = append(step.Awaits, handover.Closed{}, handover.Narrowed{})
+		handover.Opens(&step)
 		if destination == anywhereIPv4 {
-			for _, s := range t.subnets {
-				step.Enables = append(step.Enables, ready.Routed(s.name))
-			}
-			if table.ID != "" {
-				df.newWays = append(df.newWays, newWay{change: step.Key()})
-			}
+			df.addWayOut(t, step)
+		} else {
+			df.Add(step)
 		}
-		df.Add(step)
 		return
 	}
 
@@ -249,6 +247,24 @@ func (df *differ) ensureRoute(t *desiredTable, table ObservedRouteTable, destina
 		step.Awaits = append(step.Awaits, ready.NATAdmitted(kind.NATAddressesName))
 	}
 	df.Add(step)
+}
+
+// addWayOut adds the step that creates a table's default route.
+func (df *differ) addWayOut(t *desiredTable, step engine.Step) {
+	var subnetIDs []string
+	for _, s := range t.subnets {
+		step.Enables, subnetIDs = append(step.Enables, ready.Routed(s.name)), append(subnetIDs, s.ref.ID)
+	}
+	if step.ID == "" { // The table is new.
+		df.Add(step)
+		return
+	}
+	df.newWays = append(df.newWays, newWay{change: step.Key()})
+	facts := handover.Of(df.Draft)
+	df.Later(func() {
+		step.Prefers = append(step.Prefers, facts.BeforeWayOut(subnetIDs)...)
+		df.Add(step)
+	})
 }
 
 // whileNATNeeds keeps a public subnet's route to the internet gateway until the routes through its NAT gateways have moved.

@@ -46,11 +46,18 @@ func (t ObservedTemplate) securityGroupIDs(members []ObservedMember) (ids []stri
 	return sorted.Set(ids)
 }
 
+// anyPublic reports whether some of the members have public addresses.
+func (t ObservedTemplate) anyPublic(members []ObservedMember) bool {
+	return slices.ContainsFunc(members, func(m ObservedMember) bool { return m.LaunchTemplateID == t.ID && t.version(m.Version).PublicIP })
+}
+
 // stateUnlisted tells the hand-over of a group that the spec lacks.
 func stateUnlisted(d *engine.Draft, g ObservedGroup, t ObservedTemplate, fate handover.Fate) *handover.Server {
 	server := g.server(fate)
 	handover.Of(d).AddServer(server)
-	handover.Of(d).AddOccupant(handover.Occupant{Reference: g.reference(), Fate: fate, Created: g.Created, Has: t.securityGroupIDs(g.Members)})
+	handover.Of(d).AddOccupant(handover.Occupant{
+		Reference: g.reference(), Fate: fate, Created: g.Created, Has: t.securityGroupIDs(g.Members), Public: t.anyPublic(g.Members),
+	})
 	return server
 }
 
@@ -60,7 +67,7 @@ func (c *decision) stateFacts() {
 	c.server = c.have.server(handover.Listed)
 	c.server.Name, c.server.Size = c.Name, int(min(max(c.have.DesiredCapacity, least), most))
 	c.server.Shrinks, c.server.Subnets = c.have.DesiredCapacity > most, idsOf(c.subnets)
-	c.server.Leaves = handover.Without(c.have.SubnetIDs, c.server.Subnets)
+	c.server.Leaves = sorted.Without(c.have.SubnetIDs, c.server.Subnets)
 	c.server.Incomplete = c.have.AWSName == "" || int(c.have.inService()) < c.server.Size
 	for _, ref := range c.targetGroups {
 		c.server.Destinations = append(c.server.Destinations, ref.Name, ref.ID)
@@ -69,11 +76,12 @@ func (c *decision) stateFacts() {
 
 	occupant := handover.Occupant{
 		Reference: c.server.Reference, Created: c.have.Created, Frozen: true,
-		Has: c.haveTemplate.securityGroupIDs(c.have.Members), Wants: handover.Labels(c.securityGroups),
+		Has: c.haveTemplate.securityGroupIDs(c.have.Members), Wants: engine.Labels(c.securityGroups),
+		Public: c.haveTemplate.anyPublic(c.have.Members), WantsPublic: c.PublicIP,
 	}
 	for _, m := range c.have.Members {
 		has := c.haveTemplate.securityGroupIDs([]ObservedMember{m})
-		if lacks := handover.Without(occupant.Wants, has); len(has) > 0 && len(lacks) > 0 {
+		if lacks := sorted.Without(occupant.Wants, has); len(has) > 0 && len(lacks) > 0 {
 			occupant.Lacks = sorted.Set(append(occupant.Lacks, lacks...))
 			occupant.Frozen = occupant.Frozen && (c.Rollout.Disabled || m.pinned())
 		}
@@ -136,7 +144,7 @@ func (o *Observed) readTargetHealth(ctx context.Context, r *engine.Reader, spec 
 	for _, ref := range o.References {
 		arns = append(arns, importer.If(ref.Kind == kind.TargetGroup, ref.ID))
 	}
-	if arns = handover.Without(sorted.Set(arns), []string{""}); !changing && !r.AwaitsHealth || len(arns) == 0 {
+	if arns = sorted.Without(sorted.Set(arns), []string{""}); !changing && !r.AwaitsHealth || len(arns) == 0 {
 		return nil
 	}
 	o.TargetHealth = map[string]map[string]string{}

@@ -169,8 +169,8 @@ func newDecision(p *resource.Planner, spec Spec, i int, o *Observed) *decision {
 		for _, ref := range refs {
 			resolved = append(resolved, p.Resolve(kind, ref))
 		}
-		sorted.By(resolved, handover.Label)
-		return slices.CompactFunc(resolved, func(a, b plan.Reference) bool { return handover.Label(a) == handover.Label(b) })
+		sorted.By(resolved, engine.Label)
+		return slices.CompactFunc(resolved, func(a, b plan.Reference) bool { return engine.Label(a) == engine.Label(b) })
 	}
 	c := &decision{
 		Planner: p, Group: g, path: fmt.Sprintf("groups[%d]", i), awsName: naming.Name(p.Owner, g.Name, 100), profile: g.settings().Profile(p.Owner, p.Region),
@@ -182,7 +182,7 @@ func newDecision(p *resource.Planner, spec Spec, i int, o *Observed) *decision {
 	return c
 }
 
-func labels(refs []plan.Reference) string { return strings.Join(handover.Labels(refs), ", ") }
+func labels(refs []plan.Reference) string { return strings.Join(engine.Labels(refs), ", ") }
 
 // idsOf has an empty one for each that does not exist yet.
 func idsOf(refs []plan.Reference) (ids []string) {

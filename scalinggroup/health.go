@@ -29,7 +29,7 @@ func (g ObservedGroup) checksTargetHealth() bool {
 
 // healthCheckTypes spells the group's, with or without that of its target groups. It keeps those of which the spec does not speak.
 func (g ObservedGroup) healthCheckTypes(withTargets bool) string {
-	all := handover.Without(g.HealthCheckTypes, []string{"EC2", targetHealth})
+	all := sorted.Without(g.HealthCheckTypes, []string{"EC2", targetHealth})
 	if withTargets {
 		all = append(all, targetHealth)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -76,6 +77,9 @@ func (r ObservedRefresh) active() bool {
 
 // outdated lists the members that the spec would not launch. Those that came with an adopted group count as of the first version.
 func outdated(want *Group, wanted stamp, have ObservedGroup, t ObservedTemplate) []ObservedMember {
+	if want.dropsSpot(have) {
+		return have.Members
+	}
 	byUserData := want.rollsUserData(wanted, have, t)
 	return slices.DeleteFunc(slices.Clone(have.Members), func(m ObservedMember) bool {
 		if m.LaunchTemplateID != t.ID || t.ID == "" {
@@ -85,6 +89,10 @@ func outdated(want *Group, wanted stamp, have ObservedGroup, t ObservedTemplate)
 		return t.version(m.Version).stamp().fits(wanted, byUserData) && (m.Type == "" || slices.Contains(want.Types, m.Type))
 	})
 }
+
+// dropsSpot reports whether the group's spot members are to go together with its mixed instances policy. AWS replaces
+// them only under such a policy, and does not tell which they are. So all are rolled, and the policy goes with that.
+func (g *Group) dropsSpot(have ObservedGroup) bool { return have.Spot != nil && g.purchase() == "" }
 
 func describePurchase(instanceTypes []string, spot *Spot) string {
 	text := strings.Join(instanceTypes, ", ")
@@ -164,7 +172,7 @@ func (c *decision) roll() {
 		wait("is %s, at %d%%, with %d members to replace%s", last.Status, last.Percent, len(replaceable), importer.If(!own, "; the owner may not have started it"))
 	case current && last.Status != "Successful" && (len(replaceable) > 0 || !isWanted(c.have.versionOf(t))):
 		c.note(last)
-		if c.Rollout.NoRollback {
+		if c.Rollout.NoRollback && !c.dropsSpot(c.have) {
 			c.configure()
 		}
 		c.Hold(engine.Hold{Key: engine.Creating(kindRollout, c.Name), Message: "keeps what the old members use", Passive: true, Enables: c.releases(old)})
@@ -207,7 +215,7 @@ func (c *decision) foreseeRollout(hold plan.Key) {
 // keepOldSecurityGroups has new members join the dropped groups too, while traffic depends on those. AWS cannot
 // change a member's groups, so it takes one rollout to join the new ones, and another to leave the old.
 func (c *decision) keepOldSecurityGroups() {
-	dropped := handover.Without(c.haveTemplate.securityGroupIDs(replaceable(c.have.Members)), idsOf(c.securityGroups))
+	dropped := sorted.Without(c.haveTemplate.securityGroupIDs(replaceable(c.have.Members)), idsOf(c.securityGroups))
 	if len(dropped) == 0 || c.Rollout.Disabled {
 		return
 	}
@@ -244,7 +252,7 @@ func (c *decision) configurationFields() []plan.Field {
 	var fields []plan.Field
 	if from := c.have.LaunchTemplateID + " version " + c.have.Version; from != c.template.ID+" version "+c.version.ID {
 		fields = append(fields, plan.Field{
-			Name: "launchTemplate", From: importer.If(c.have.LaunchTemplateID != "", from), To: handover.Label(c.template) + " version " + cmp.Or(c.version.ID, "to come"), Unknown: c.template.ID == "" || c.version.ID == "",
+			Name: "launchTemplate", From: importer.If(c.have.LaunchTemplateID != "", from), To: engine.Label(c.template) + " version " + cmp.Or(c.version.ID, "to come"), Unknown: c.template.ID == "" || c.version.ID == "",
 		})
 	}
 	return resource.Differ(fields, "purchase", c.have.purchase(), c.purchase())
@@ -299,8 +307,8 @@ func (c *decision) configureFor(next rolloutMarker) {
 // start replaces members. With a rollback, the group takes the new version only once that has succeeded.
 func (c *decision) start(last ObservedRefresh, old []ObservedMember, count int) {
 	rollsBack := !c.Rollout.NoRollback && number(c.have.Version) != 0
-	change := rolloutChange(c.Name, count)
-	if rollsBack {
+	change, configures := rolloutChange(c.Name, count), rollsBack || c.dropsSpot(c.have)
+	if configures {
 		change.Fields = append(change.Fields, c.configurationFields()...)
 	} else {
 		c.configureFor(rolloutMarker{after: last.ID})
@@ -309,7 +317,7 @@ func (c *decision) start(last ObservedRefresh, old []ObservedMember, count int) 
 	c.Add(engine.Step{
 		Change: change, Calls: startCalls,
 		Needs: []plan.Reference{c.template, c.version}, Enables: c.releases(old),
-		Awaits: append(append(c.launchable(), c.moved()), engine.AllDone(
+		Awaits: append(append(c.launchable(), c.moved(), c.awaitSurplus()), engine.AllDone(
 			engine.Updating(kindConfiguration, c.Name), engine.Updating(kind.ScalingGroup, c.Name),
 			engine.Updating("lifecycle-hook", c.Name))...),
 		Do: func(ctx context.Context, run *engine.Run) error {
@@ -318,9 +326,10 @@ func (c *decision) start(last ObservedRefresh, old []ObservedMember, count int) 
 			}
 			in := &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: &c.ref.ID, Preferences: &types.RefreshPreferences{
 				MinHealthyPercentage: aws.Int32(100), MaxHealthyPercentage: aws.Int32(100 + cmp.Or(c.Rollout.SurgePercent, 25)), InstanceWarmup: aws.Int32(c.grace()),
-				SkipMatching: aws.Bool(true), AutoRollback: &rollsBack, ScaleInProtectedInstances: types.ScaleInProtectedInstancesIgnore, StandbyInstances: types.StandbyInstancesIgnore,
+				SkipMatching: aws.Bool(!c.dropsSpot(c.have)), AutoRollback: &rollsBack,
+				ScaleInProtectedInstances: types.ScaleInProtectedInstancesIgnore, StandbyInstances: types.StandbyInstancesIgnore,
 			}}
-			if rollsBack {
+			if configures {
 				config := c.configuration(run)
 				in.DesiredConfiguration = &config
 			}
@@ -331,6 +340,16 @@ func (c *decision) start(last ObservedRefresh, old []ObservedMember, count int) 
 			return nil
 		},
 	})
+}
+
+// awaitSurplus keeps a rollout from starting while AWS moves members. The rollout would count
+// the one that was launched for the move, though it is not healthy yet, and end another at once.
+func (c *decision) awaitSurplus() engine.Condition {
+	key := engine.Updating(kindRollout, c.Name+" (after the move)")
+	if len(replaceable(c.have.Members)) > int(c.have.DesiredCapacity) {
+		c.Hold(engine.Hold{Key: key, ID: c.ref.ID, Message: "waits for AWS to move its members", Watch: watch, Patience: handover.MaxDrain})
+	}
+	return engine.Done(key)
 }
 
 // cancel calls off the owner's refresh to a version that the spec no longer wants.

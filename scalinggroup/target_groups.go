@@ -12,6 +12,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -29,7 +30,7 @@ func (c *decision) keepTargetGroups(listed engine.Condition) (changes []plan.Key
 		}
 	}
 	attached := append(engine.AllDone(changes...), listed)
-	for _, arn := range handover.Without(c.have.TargetGroupARNs, idsOf(c.targetGroups)) {
+	for _, arn := range sorted.Without(c.have.TargetGroupARNs, idsOf(c.targetGroups)) {
 		if !resource.Listed(c.have.Tags, arn) {
 			continue
 		}

@@ -88,6 +88,9 @@ func (p *planner) diffRules(m member, dir direction, want wanted) {
 		present[g.Key()] = g
 	}
 
+	var withheld neededRules
+	diff.Authorize, withheld = p.withhold(m, s, diff.Authorize)
+
 	// A surplus rule that carries traffic which an awaited one will allow must outlast the wait.
 	var now, later, undecided []ObservedGrant
 	var needed neededRules
@@ -103,6 +106,9 @@ func (p *planner) diffRules(m member, dir direction, want wanted) {
 			continue
 		}
 		keep, need := p.keepFor(want.awaited, surplus), handover.Of(p.Draft).NeedOfRule(dir.fact(m.ref.ID, surplus))
+		if overlapsAny(surplus, plain(withheld.grants)) {
+			need.Until = append(need.Until, withheld.until...)
+		}
 		switch {
 		case !keep && need.KeptFor != "" && m.ref.ID != "":
 			p.Drift(kind.Rule, s.name, s.group.ID, "keeps %s while %s needs it", surplus, need.KeptFor)
@@ -186,7 +192,7 @@ func (p *planner) authorize(r *replacement) {
 	}
 	step := engine.Step{Calls: r.dir.authorizeCalls(), Needs: []plan.Reference{r.group}, Do: r.authorize}
 	step.Enables = append(r.ready(), handover.Authorized{}, handover.Opened{})
-	step.Awaits = []engine.Condition{handover.Closed{}}
+	step.Awaits, step.Prefers = []engine.Condition{handover.Closed{}}, []engine.Condition{handover.Rerouted{}}
 	if slices.ContainsFunc(r.add, func(g Grant) bool { return slices.Contains(p.nat.CIDRs, g.CIDR.String()) }) {
 		step.Enables = append(step.Enables, ready.NATAdmitted(kind.NATAddressesName))
 	}

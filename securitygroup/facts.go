@@ -7,6 +7,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/plan"
 )
 
 // fact describes a rule of a group to the hand-over.
@@ -37,7 +38,7 @@ func (m member) stateWanted(d *engine.Draft, dir direction, want wanted) {
 		present[g.Key()] = true
 	}
 	grants := slices.Concat(want.known, want.toNewPeers)
-	rules := dir.facts(handover.Label(m.ref), grants)
+	rules := dir.facts(engine.Label(m.ref), grants)
 	for i, g := range grants {
 		rules[i].Missing = !present[g.Key()]
 	}
@@ -59,4 +60,33 @@ func (p *planner) revokeOnceSpare(s side, needed neededRules) {
 	step.Name, step.Enables = s.name+" (after the move)", engine.AllUnused(peerGroups(needed.grants)...)
 	step.Awaits = slices.Concat(needed.until, engine.AllDone(engine.Creating(kind.Rule, s.name)))
 	p.Add(step)
+}
+
+// withhold plans, in a step of their own, the new grants that would open old servers to the internet.
+// It returns the rest, and those grants with the condition that they are authorized.
+func (p *planner) withhold(m member, s side, grants []Grant) (rest []Grant, withheld neededRules) {
+	hasWayOut := len(p.nat.CIDRs) > 0 || p.nat.Incomplete
+	if m.foreign() || s.dir == egress && hasWayOut { // The successors may reach the internet too.
+		return grants, withheld
+	}
+	r := &replacement{side: s, partial: true}
+	r.name += " (after the move)"
+	step := engine.Step{Calls: s.dir.authorizeCalls(), Do: r.authorize}
+	var fields []plan.Field
+	for _, g := range grants {
+		until := handover.Of(p.Draft).Exposure(s.dir.fact(m.ref.ID, g))
+		if len(until) == 0 {
+			rest = append(rest, g)
+			continue
+		}
+		r.add, step.Prefers = append(r.add, g), append(step.Prefers, until...)
+		withheld.grants = append(withheld.grants, ObservedGrant{Grant: g})
+		fields = append(fields, plan.Field{Name: g.traffic(), To: g.described(g.peer())})
+	}
+	if len(r.add) > 0 {
+		step.Change = r.change(plan.Create, fields)
+		withheld.until = engine.AllDone(step.Key())
+		p.Add(step)
+	}
+	return rest, withheld
 }

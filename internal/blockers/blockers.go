@@ -79,6 +79,12 @@ func OfGateway(ctx context.Context, run *engine.Run, vpcID string, err error) er
 	return explain(ctx, run, err, interfaces("vpc-id", vpcID, true))
 }
 
+// OfAddress is for the error of releasing an Elastic IP that a network interface had. AuthFailure is no denial here.
+// A load balancer's address gives it for as long as the interface lingers, which it does for minutes after the delete.
+func OfAddress(ctx context.Context, run *engine.Run, interfaceID string, err error) error {
+	return explainCodes(ctx, run, err, []string{"InvalidIPAddress.InUse", "AuthFailure"}, interfaces("network-interface-id", interfaceID, true))
+}
+
 // OfEndpoint returns blocked errors for what stays in the owner's subnets of a VPC, and may use an
 // interface endpoint there. AWS would delete the endpoint all the same, so ask before the call.
 func OfEndpoint(ctx context.Context, run *engine.Run, vpcID string) error {
@@ -125,7 +131,11 @@ func InOwnedVPC(ctx context.Context, run *engine.Run, id string) error {
 }
 
 func explain(ctx context.Context, run *engine.Run, refusal error, finders ...finder) error {
-	if !awsapi.HasCode(refusal, "DependencyViolation", "InvalidGroup.InUse") {
+	return explainCodes(ctx, run, refusal, []string{"DependencyViolation", "InvalidGroup.InUse"}, finders...)
+}
+
+func explainCodes(ctx context.Context, run *engine.Run, refusal error, codes []string, finders ...finder) error {
+	if !awsapi.HasCode(refusal, codes...) {
 		return refusal
 	}
 	holders, err := find(ctx, afterRefusal(run), finders)

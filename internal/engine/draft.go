@@ -19,6 +19,8 @@ type Draft struct {
 
 	plan        plan.Plan
 	steps       []Step
+	planned     map[plan.Key]bool
+	destroyed   map[string]bool // By ID.
 	holds       []Hold
 	foreseen    []plan.Change
 	edges       graph
@@ -32,6 +34,7 @@ type Draft struct {
 	failures    []error
 	refusals    []error
 	postponed   []postponed
+	last        []func()
 	attached    map[reflect.Type]any
 }
 
@@ -39,7 +42,7 @@ func newDraft(basis plan.Basis, job Job) *Draft {
 	d := &Draft{
 		view: newView(basis, job), records: records{}, references: references{}, alsoEnables: map[plan.Key][]Condition{},
 		forgotten: map[recordKey]bool{}, staying: map[string]bool{}, used: map[string]bool{}, failed: map[recordKey]bool{},
-		attached: map[reflect.Type]any{},
+		attached: map[reflect.Type]any{}, planned: map[plan.Key]bool{}, destroyed: map[string]bool{},
 	}
 	d.Learn(basis.References)
 	return d
@@ -64,10 +67,11 @@ func Removing(kind, name string) plan.Key {
 func (d *Draft) Add(step Step) {
 	if step.Destroys {
 		d.Seen(step.Kind, step.Name, step.ID)
+		d.destroyed[step.ID] = true
 		step.Awaits = append([]Condition{Unused(step.ID)}, step.Awaits...)
 	}
 	step.IAMActions = awsapi.Actions(step.Calls)
-	d.steps = append(d.steps, step)
+	d.steps, d.planned[step.Key()] = append(d.steps, step), true
 }
 
 // Hold appends something to wait for.
@@ -84,14 +88,10 @@ func (d *Draft) Foresee(change plan.Change, hold plan.Key) {
 }
 
 // Destroys reports whether some step so far destroys the resource with an ID.
-func (d *Draft) Destroys(id string) bool {
-	return slices.ContainsFunc(d.steps, func(s Step) bool { return s.Destroys && s.ID == id })
-}
+func (d *Draft) Destroys(id string) bool { return d.destroyed[id] }
 
 // Plans reports whether some step so far has a key.
-func (d *Draft) Plans(key plan.Key) bool {
-	return slices.ContainsFunc(d.steps, func(s Step) bool { return s.Key() == key })
-}
+func (d *Draft) Plans(key plan.Key) bool { return d.planned[key] }
 
 // Drift notes a difference that is left alone.
 func (d *Draft) Drift(kind, name, id, format string, args ...any) {

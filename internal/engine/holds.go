@@ -27,7 +27,7 @@ type Hold struct {
 	// After are the changes that must be made before the hold can end, if the draft has them.
 	After []plan.Key
 	// ForSuccessor marks a hold that keeps an old resource until the successors in
-	// After are ready. It is dropped if they cannot be made while the old one exists.
+	// After are ready. It gives way if they cannot be made while the old one exists.
 	ForSuccessor bool
 	// Watch are the reads that can tell the hold's end. If all holds have some, a
 	// pass that only waits makes no others.

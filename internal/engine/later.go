@@ -20,6 +20,9 @@ func (d *Draft) Later(decide func()) {
 	d.postponed = append(d.postponed, postponed{decide: decide, position: len(d.steps)})
 }
 
+// Last calls decide after all that was left for [Draft.Later].
+func (d *Draft) Last(decide func()) { d.last = append(d.last, decide) }
+
 func (d *Draft) decidePostponed() {
 	inserted := 0
 	for _, p := range d.postponed {
@@ -35,6 +38,11 @@ func (d *Draft) decidePostponed() {
 		added := slices.Clone(d.steps[before:])
 		d.steps = slices.Insert(d.steps[:before], p.position+inserted, added...)
 		inserted += len(added)
+	}
+	for _, decide := range d.last {
+		if !d.Refused() {
+			decide()
+		}
 	}
 }
 

@@ -138,7 +138,32 @@ func (d *Draft) order() error {
 	if key, ok := edges.cycle(all...); ok {
 		return awserrors.Invalid.Errorf("%s and other changes wait for each other; make the edit in smaller steps", describe(key))
 	}
+	for i := range d.steps {
+		for _, condition := range d.steps[i].Prefers {
+			edges.addUnlessCircular(&d.steps[i], enablers[condition])
+		}
+	}
 	return nil
+}
+
+// addUnlessCircular makes a step wait for those of some keys that do not wait for it.
+func (g graph) addUnlessCircular(step *Step, keys []plan.Key) {
+	for _, key := range keys {
+		if !slices.Contains(step.After, key) && !g.behind(key)[step.Key()] {
+			step.After, g[step.Key()] = append(step.After, key), append(g[step.Key()], key)
+		}
+	}
+}
+
+// behind returns some keys, and all that they wait for by any number of edges.
+func (g graph) behind(keys ...plan.Key) map[plan.Key]bool {
+	found := map[plan.Key]bool{}
+	for queue := slices.Clone(keys); len(queue) > 0; queue = queue[1:] {
+		if key := queue[0]; !found[key] {
+			found[key], queue = true, append(queue, g[key]...)
+		}
+	}
+	return found
 }
 
 func describe(key plan.Key) string { return fmt.Sprintf("%s %s %s", key.Action, key.Kind, key.Name) }
@@ -154,31 +179,56 @@ func distinctWithout(keys []plan.Key, own plan.Key) (distinct []plan.Key) {
 	return distinct
 }
 
-// breakBeforeMake drops each hold that waits for a successor which cannot be
-// made until the hold ends. An old instance waits for its successor, say, whose
-// launch waits for the old one's private IP. The steps that the hold kept back
-// then go first, and the plan marks them.
+// breakBeforeMake frees from a hold the steps without which the successor that it waits for cannot be made.
+// An old instance waits for its successor, say, whose launch waits for the old one's private IP.
+// Those steps then go first, and the plan marks them. The hold is dropped if it keeps nothing else.
 func (d *Draft) breakBeforeMake(edges graph) {
-	dropped := map[plan.Key]bool{}
-	for _, hold := range d.holds {
-		if !hold.ForSuccessor {
-			continue
+	freedFrom := map[plan.Key][]plan.Key{}
+	var broken []plan.Key
+	for _, hold := range d.successorHolds() {
+		for key := range edges.behind(hold.After...) {
+			if slices.Contains(edges[key], hold.Key) {
+				edges[key], freedFrom[key] = distinctWithout(edges[key], hold.Key), append(freedFrom[key], hold.Key)
+				broken = append(broken, hold.Key)
+			}
 		}
 		edges[hold.Key] = append(edges[hold.Key], hold.After...)
-		if _, deadlocked := edges.cycle(hold.Key); deadlocked {
-			dropped[hold.Key], edges[hold.Key] = true, nil
-		}
 	}
 
-	d.holds = slices.DeleteFunc(d.holds, func(hold Hold) bool { return dropped[hold.Key] })
 	for i := range d.steps {
 		step := &d.steps[i]
 		before := len(step.After)
-		step.After = slices.DeleteFunc(step.After, func(key plan.Key) bool { return dropped[key] })
+		step.After = slices.DeleteFunc(step.After, func(key plan.Key) bool { return slices.Contains(freedFrom[step.Key()], key) })
 		if len(step.After) < before {
 			step.Interrupt("%s", cmp.Or(step.Caution, "goes before its successor is ready, as the two cannot exist together"))
 		}
 	}
+	d.holds = slices.DeleteFunc(d.holds, func(hold Hold) bool {
+		keeps := func(step Step) bool { return slices.Contains(step.After, hold.Key) }
+		return slices.Contains(broken, hold.Key) && !slices.ContainsFunc(d.steps, keeps)
+	})
+}
+
+// successorHolds returns the holds that are ForSuccessor. Those that keep a delete come last, and so give way first:
+// an old machine should rather go early than a record move early, to what does not serve yet.
+func (d *Draft) successorHolds() []Hold {
+	keepsDelete := map[plan.Key]bool{}
+	for _, step := range d.steps {
+		for _, key := range step.After {
+			keepsDelete[key] = keepsDelete[key] || step.Action == plan.Delete
+		}
+	}
+	var first, last []Hold
+	for _, hold := range d.holds {
+		switch {
+		case !hold.ForSuccessor:
+		case keepsDelete[hold.Key]:
+			last = append(last, hold)
+		default:
+			first = append(first, hold)
+		}
+	}
+	return append(first, last...)
 }
 
 // cycle returns a key that waits for itself, if any of from waits for one.

@@ -122,13 +122,25 @@ func (d *Draft) keepUnmentioned() {
 		_, set := d.records[key]
 		switch {
 		case set, d.forgotten[key], d.ownsSpentEntry(key):
-		case !d.Handles(key.kind), !d.Deleting && d.Pending(record):
+		case !d.Handles(key.kind):
 			d.Keep(record)
+		case !d.Deleting && d.Pending(record): // A ready pass would leave it to a later one to drop the entry, with a save.
+			unseen[key] = record
 		case d.Deleting && record.Attributes[AttrForeign] == "" && d.Expected(record):
 			unseen[key] = record
 		}
 	}
 	for _, record := range unseen.status().Resources {
-		d.LookFor(record, plan.Delete, "")
+		if d.Deleting {
+			d.LookFor(record, plan.Delete, "")
+			continue
+		}
+		d.Keep(record)
+		if !d.Plans(Creating(record.Kind, record.Name)) {
+			d.Hold(Hold{
+				Key: Updating(record.Kind, record.Name+" (unconfirmed)"), ID: record.ID, Until: windowEnd(record, d.Window),
+				Message: "was made just now, and reads have yet to confirm that",
+			})
+		}
 	}
 }

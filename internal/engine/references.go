@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/awsinfra/awsinfra/plan"
@@ -57,4 +58,16 @@ func (r references) whyUnresolved(ref plan.Reference) string {
 		return "the owner has several of this name"
 	}
 	return "does not exist yet"
+}
+
+// Label returns the ID of a resource, or its logical name until it has one.
+func Label(ref plan.Reference) string { return cmp.Or(ref.ID, ref.Name) }
+
+// Labels returns the [Label] of each reference.
+func Labels(refs []plan.Reference) []string {
+	labels := make([]string, len(refs))
+	for i, ref := range refs {
+		labels[i] = Label(ref)
+	}
+	return labels
 }

@@ -29,6 +29,8 @@ type Step struct {
 	Needs []plan.Reference
 	// Awaits must hold before the step runs, and Enables hold only once it is done.
 	Awaits, Enables []Condition
+	// Prefers are awaited too, but for the steps behind them that themselves wait for this one.
+	Prefers []Condition
 	// Intent is set on a step that creates a resource with a status entry.
 	Intent *Intent
 	Do     Action

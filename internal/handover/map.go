@@ -1,7 +1,6 @@
 package handover
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,9 +29,11 @@ type Map struct {
 	// leaving has the resources from which traffic is being taken, with all that is behind them.
 	leaving map[string]bool
 	exits   []exit
-	// closings are judged once the map is finished, and it is known what they wait for.
+	// closings are judged last, once it is known what they wait for.
 	closings []engine.Step
-	finished bool
+	// fronts are the load balancers, and names the records that lead to the pass's resources.
+	fronts []Front
+	names  []Name
 
 	pools   []*Pool
 	servers []*Server
@@ -61,7 +62,7 @@ type exit struct {
 func Of(d *engine.Draft) *Map {
 	return engine.Attached(d, func() *Map {
 		m := &Map{d: d, links: map[string][]string{}, serverOf: map[string]*Server{}, reliefs: map[*Server]Relief{}}
-		d.Later(m.finish)
+		d.Last(m.finish)
 		return m
 	})
 }
@@ -78,30 +79,6 @@ type Authorized struct{}
 
 // Subject returns the same for every pass.
 func (Authorized) Subject() string { return "all" }
-
-// Closed says that the ways which the spec simply drops are closed. Others are opened only then, as
-// an old route and a new rule, say, may together let through what neither spec does.
-type Closed struct{}
-
-// Subject returns the same for every pass.
-func (Closed) Subject() string { return "all" }
-
-// Narrowed says the same of the rules that are revoked as soon as others of their group are authorized.
-// Whatever opens a way awaits it as well as [Closed], unless that is itself a rule.
-type Narrowed struct{}
-
-// Subject returns the same for every pass.
-func (Narrowed) Subject() string { return "all" }
-
-// Closes states a step that closes a way. Unless it has something to wait for, it comes before [Closed].
-func (m *Map) Closes(step engine.Step) {
-	switch {
-	case !m.finished:
-		m.closings = append(m.closings, step)
-	case !slices.ContainsFunc(step.Awaits, m.d.Enables):
-		m.d.Enable(step.Key(), Closed{})
-	}
-}
 
 // Opened says that the ways which the spec opens are open: the new rules are authorized,
 // and what is to join a security group or a zone in place has joined it. Traffic moves only then.
@@ -231,15 +208,16 @@ func (m *Map) finish() {
 			m.Relieve(s)
 		}
 	}
-	m.finished = true
-	for _, step := range m.closings {
-		m.Closes(step)
+	for _, front := range m.fronts {
+		if front.Deletion != (plan.Key{}) {
+			for _, id := range m.behind(front.ID) {
+				m.d.Enable(front.Deletion, Unreachable(id))
+			}
+		}
 	}
+	m.judgeClosings()
 	m.showHealth()
 }
-
-// Label is the ID of a resource, or its logical name until it has one.
-func Label(ref plan.Reference) string { return cmp.Or(ref.ID, ref.Name) }
 
 // summary lists a few names, for a message.
 func summary(names []string) string {

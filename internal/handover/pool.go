@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -24,8 +25,8 @@ type Pool struct {
 	Zones []string
 	// Carried counts the targets that are yet to be copied to it from the pool that it replaces.
 	Carried int
-	// Flows are the traffic and the health checks that it sends now.
-	Flows []Flow
+	// Flows are the traffic and the health checks that it sends now, and WantedFlows those that it is to send.
+	Flows, WantedFlows []Flow
 	// CheckTime is how long its health check takes to pass.
 	CheckTime time.Duration
 	// WaitingSince is when a wait for its targets began, in a status that has no clock for that.
@@ -86,7 +87,7 @@ func (m *Map) PoolsOf(balancer string) []*Pool {
 
 // Pool returns the one with an ID, or with a logical name until it has an ID. It is nil for a pool that was not stated.
 func (m *Map) Pool(label string) *Pool {
-	if i := slices.IndexFunc(m.pools, func(p *Pool) bool { return Label(p.Reference) == label }); i >= 0 {
+	if i := slices.IndexFunc(m.pools, func(p *Pool) bool { return engine.Label(p.Reference) == label }); i >= 0 {
 		return m.pools[i]
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/ready"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -26,8 +27,8 @@ type Regrouping struct {
 // Regroup plans the change. If something still depends on the old groups,
 // the new ones are joined at once and the old ones left later.
 func (m *Map) Regroup(r Regrouping) {
-	wanted := Labels(r.Want)
-	dropped, added := Without(r.Have, wanted), Without(wanted, r.Have)
+	wanted := engine.Labels(r.Want)
+	dropped, added := sorted.Without(r.Have, wanted), sorted.Without(wanted, r.Have)
 	if len(dropped)+len(added) == 0 {
 		return
 	}
@@ -39,7 +40,7 @@ func (m *Map) Regroup(r Regrouping) {
 			join.Needs, join.Awaits = both, append(join.Awaits, ready.RulesOf(r.Want...)...)
 			join.Enables = append(join.Enables, Joined(r.ID), Opened{})
 			m.d.Add(join)
-			from = Labels(both)
+			from = engine.Labels(both)
 		}
 		if len(dropped) == 0 || need.KeptFor != "" {
 			return
@@ -72,18 +73,4 @@ func (m *Map) Groups(occupant plan.Reference, want []plan.Reference, dropped []s
 		both = append(both, plan.Reference{Kind: kind.SecurityGroup, ID: id})
 	}
 	return both, need
-}
-
-// Labels returns the [Label] of each reference.
-func Labels(refs []plan.Reference) []string {
-	labels := make([]string, len(refs))
-	for i, ref := range refs {
-		labels[i] = Label(ref)
-	}
-	return labels
-}
-
-// Without returns those of all that are not among others.
-func Without(all, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(one string) bool { return slices.Contains(others, one) })
 }

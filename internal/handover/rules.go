@@ -66,6 +66,8 @@ type Occupant struct {
 	Lacks []string
 	// Frozen marks a listed one that will not join them, such as a scaling group whose rollouts are disabled.
 	Frozen bool
+	// Public marks a server with a public address, and WantsPublic a listed one that is to have one.
+	Public, WantsPublic bool
 }
 
 // AddOccupant states an occupant.

@@ -93,17 +93,6 @@ func (s *Server) leaves(p *Pool) bool {
 
 func (s *Server) detachesFrom(p *Pool) bool { return slices.Contains(s.Attached, p.ID) && !s.joins(p) }
 
-// Spreading returns what must hold before a scaling group gains some zones. A
-// pool that it is yet to leave would get nothing from members in a zone that it lacks.
-func (m *Map) Spreading(s *Server, zones []string) (conditions []engine.Condition) {
-	for _, p := range m.pools {
-		if len(s.Instances) > 0 && s.detachesFrom(p) && len(Without(zones, p.Zones)) > 0 {
-			conditions = append(conditions, Detached(p.ID))
-		}
-	}
-	return conditions
-}
-
 func (s *Server) isIn(p *Pool) bool {
 	return slices.Contains(s.Attached, p.ID) || p.count(s, Target.isRegistered) > 0
 }
@@ -129,6 +118,9 @@ func (m *Map) Capacity(destinations []string) int {
 	if len(inItsPools) == 0 {
 		inItsPools = elsewhere
 	}
+	if len(inItsPools) == 0 { // A group may be renamed as it gets its first load balancer, or loses its last.
+		inItsPools = slices.DeleteFunc(m.Servers(kind.ScalingGroup), func(s *Server) bool { return s.Fate == Listed })
+	}
 	machines, largestGroup := 0, 0
 	for _, s := range inItsPools {
 		switch {
@@ -141,98 +133,6 @@ func (m *Map) Capacity(destinations []string) int {
 		}
 	}
 	return max(machines, largestGroup)
-}
-
-// Vacated says that the scaling group with this ID has no member left in a zone that it gives up.
-type Vacated string
-
-// Subject returns the group's ID.
-func (c Vacated) Subject() string { return string(c) }
-
-// Vacating returns what must hold before a load balancer leaves a zone, for the sake of the scaling groups behind it.
-func (m *Map) Vacating(balancerID, zone string) (conditions []engine.Condition) {
-	var seen []*Server
-	for _, id := range m.behind(balancerID) {
-		s := m.serverOf[id]
-		if s == nil || !s.isGroup() || s.Instances[id] != zone || slices.Contains(seen, s) {
-			continue
-		}
-		if seen = append(seen, s); s.Fate == Unlisted { // It stays in the zone, so others must have the traffic.
-			conditions = append(append(conditions, Idle(s.ID)), m.awaitListed(s, zone)...)
-			continue
-		}
-		conditions = append(conditions, Vacated(s.ID))
-		for _, pool := range s.Attached {
-			conditions = append(conditions, Detached(pool))
-		}
-	}
-	return conditions
-}
-
-// awaitListed holds until each pool that an unlisted server shares with listed ones has a healthy target among those.
-func (m *Map) awaitListed(s *Server, zone string) (conditions []engine.Condition) {
-	m.sortTargets()
-	for _, p := range m.pools {
-		listed := slices.DeleteFunc(slices.Clone(m.servers), func(next *Server) bool { return !next.joins(p) || next.Size == 0 })
-		serves := func(next *Server) bool { return p.count(next, Target.isHealthy) > 0 }
-		if !p.Wanted || p.count(s, Target.isHealthy) == 0 || len(listed) == 0 || slices.ContainsFunc(listed, serves) {
-			continue
-		}
-		hold := engine.Hold{
-			Key: engine.Creating(kind.Successor, "of "+s.ID+" in "+p.Name+" in "+zone), ID: s.ID, Watch: p.Watch, ForSuccessor: true,
-			Message: p.Balancer + " stays in " + zone + " while " + p.describe(listed[0], 1), After: []plan.Key{listed[0].creating()},
-		}
-		m.setClock(&hold, s, listed[0], p, 1)
-		m.d.Hold(hold)
-		conditions = append(conditions, engine.Done(hold.Key))
-	}
-	return conditions
-}
-
-// Replaced says that the members which a rollout replaces have ended.
-type Replaced struct{}
-
-// Subject returns the same for every pass.
-func (Replaced) Subject() string { return "all" }
-
-// Evacuating is [Map.Abandoning] for a subnet that is to lose its way out. That waits only for servers which may be leaving it.
-func (m *Map) Evacuating(subnetID string) []engine.Condition {
-	if !slices.ContainsFunc(m.servers, func(s *Server) bool { return slices.Contains(s.Leaves, subnetID) || s.mayBeMoving() }) {
-		return nil
-	}
-	return m.Abandoning(subnetID)
-}
-
-// mayBeMoving goes by a group's size, as AWS tells a member's zone but not its subnet. It moves one by launching another first.
-func (s *Server) mayBeMoving() bool {
-	return s.Fate == Listed && s.isGroup() && len(s.Instances) > s.Size
-}
-
-// Abandoning returns what must hold before a subnet loses a guard, if no server is to stay in it.
-func (m *Map) Abandoning(subnetID string) []engine.Condition {
-	if slices.ContainsFunc(m.servers, func(s *Server) bool { return s.Fate == Listed && slices.Contains(s.Subnets, subnetID) }) {
-		return nil
-	}
-	conditions := []engine.Condition{Replaced{}}
-	for _, s := range m.servers {
-		if s.Fate == Retired {
-			conditions = append(conditions, engine.Done(engine.Removing(s.Kind, s.Name)))
-		} else if s.isGroup() {
-			conditions = append(conditions, Vacated(s.ID))
-		}
-		hold := engine.Hold{Key: engine.Updating(s.Kind, s.Name+" (leaving "+subnetID+")"), ID: s.ID}
-		switch {
-		case s.mayBeMoving():
-			hold.Message, hold.Watch, hold.Patience = "waits for AWS to move its members", s.Watch, MaxDrain
-		case s.Fate == Listed && !s.isGroup() && slices.Contains(s.Leaves, subnetID): // Its own error says to replace it.
-			hold.Message, hold.Passive = subnetID+" stays as it is while the machine is in it", true
-		default:
-			continue
-		}
-		m.d.Hold(hold)
-		conditions = append(conditions, engine.Done(hold.Key))
-	}
-	return conditions
 }
 
 // IsUnlisted reports an instance that is of an unlisted server, and so gets none of the settings that the spec asks for.

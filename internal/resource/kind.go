@@ -141,6 +141,9 @@ func (p *Planner) Leave(ids ...string) {
 // Kept reports whether a resource was ensured, spared or left.
 func (p *Planner) Kept(id string) bool { return p.fates[id] == kept }
 
+// Decided reports whether a resource of some kind and logical name was ensured or spared.
+func (p *Planner) Decided(kind, name string) bool { return p.named[[2]string{kind, name}] }
+
 // Drop makes a prune delete a resource even if one that is spared uses it.
 func (p *Planner) Drop(id string) { p.fates[id] = dropped }
 

@@ -24,3 +24,8 @@ func By[T any](items []T, key func(T) string) {
 func With[T any](items []T, compare func(a, b T) int) {
 	sort.SliceStable(items, func(i, j int) bool { return compare(items[i], items[j]) < 0 })
 }
+
+// Without returns those of all that are not among others, in their order. It is for short lists.
+func Without(all, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(one string) bool { return slices.Contains(others, one) })
+}

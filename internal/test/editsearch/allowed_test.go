@@ -158,7 +158,7 @@ var allowedMarks = []allowedMark{
 		flag: interrupts, kinds: []string{kind.TargetGroup, kind.LoadBalancer}, actions: onUpdate,
 		only: func(m mark) bool {
 			return settingChanges("checkPort", "checkPath", "preserveClientIP", "targetClientIP", "crossZone")(m) ||
-				m.edit.to.isNLB() && changes(m.edit, func(b *build) bool { return b.Canary == "tenth" }) ||
+				changes(m.edit, func(b *build) bool { return b.needsCrossZone() }) ||
 				m.edit.to.Front == "classic" && changes(m.edit, func(b *build) int32 { return b.Port })
 		},
 	}, {
@@ -301,7 +301,8 @@ var allowedRefusals = []allowedRefusal{
 		kind: awserrors.Invalid, text: regexp.MustCompile(`loadBalancers\[\d\]\.addresses`), only: refusedSetting("balancerAddress"),
 	}, {
 		reason: "the VPC's range changes", phrase: "A VPC's or subnet's range",
-		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(vpc\.cidr|zoneCount|zones)`), only: refusedSetting("otherRange"),
+		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(vpc\.cidr|zoneCount|zones)`),
+		only: func(e *edit) bool { return changes(e, func(b *build) string { return b.spec.Network.VPC.CIDR }) },
 	}, {
 		reason: "the service moves to another VPC", phrase: "the VPC itself",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.vpc\.(id|cidr)`),

@@ -150,10 +150,10 @@ func drawModel(random *rand.Rand) (m model) {
 	return m
 }
 
-// drawEdit changes one to three knobs, each of which changes the spec.
+// drawEdit changes one to three knobs, or as many as -knobs says, each of which changes the spec.
 func drawEdit(random *rand.Rand, from model) model {
 	to := from
-	for left := 1 + random.IntN(3); left > 0; {
+	for left := cmp.Or(*knobCount, 1+random.IntN(3)); left > 0; {
 		k := drawKnob(random, to)
 		if next := k.with(to, pick(random, k.values)); k.of(to) == k.of(from) && !sameSpec(next, to) {
 			to, left = next, left-1

@@ -20,8 +20,7 @@ func (d *draft) addBalancer() (main, canary []string) {
 	lb.SecurityGroups = named(d.FrontGroup)
 	lb.IPAddressType = when(d.isDualStack(), loadbalancer.DualStack, "")
 	d.target.Port, d.target.IPAddressType = d.Port, when(d.hasIPv6Targets(), loadbalancer.IPv6, "")
-	// Or a node could serve only if AWS happened to put a target of each group in its zone.
-	lb.CrossZone = lb.CrossZone || d.isNLB() && d.Canary == "tenth"
+	lb.CrossZone = lb.CrossZone || d.needsCrossZone()
 	d.fixAddress()
 
 	first := d.firstListener()
@@ -38,6 +37,12 @@ func (d *draft) addBalancer() (main, canary []string) {
 	d.addSecondListener(first)
 	d.spec.LoadBalancers = []loadbalancer.LoadBalancer{*lb}
 	return main, canary
+}
+
+// needsCrossZone reports a node that would serve only if AWS happened to put the right targets in its zone:
+// one that divides its traffic between two groups, or one whose fixed address is in front of a scaling group.
+func (m model) needsCrossZone() bool {
+	return m.isNLB() && (m.Canary == "tenth" || m.on["balancerAddress"] && m.hasGroups())
 }
 
 func (d *draft) identifyBalancer() {

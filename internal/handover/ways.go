@@ -1,0 +1,158 @@
+package handover
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/plan"
+)
+
+// An old way and a new one may together let through what neither spec does, as an old route and a new rule can.
+// So what the spec simply drops is closed before anything is opened. A way that a successor takes over is another matter:
+//
+//	The edit                                                  What waits
+//	Servers lose their public addresses, and get a wide rule  The rule, until the old ones are gone
+//	A name leaves a public address, and a subnet gets a NAT   The route, until no client has that address
+//	A name moves inside the VPC, and a subnet loses its NAT   The same
+
+// Closed says that the ways which the spec simply drops are closed.
+type Closed struct{}
+
+// Subject returns the same for every pass.
+func (Closed) Subject() string { return "all" }
+
+// Narrowed says the same of the rules that are revoked as soon as others of their group are authorized.
+type Narrowed struct{}
+
+// Subject returns the same for every pass.
+func (Narrowed) Subject() string { return "all" }
+
+// Rerouted says the same of the routes that are deleted as soon as an endpoint serves in their place.
+type Rerouted struct{}
+
+// Subject returns the same for every pass.
+func (Rerouted) Subject() string { return "all" }
+
+// Opens makes a step that opens a way wait for those that close one. A rule cannot wait for [Narrowed], so it does not use this.
+func Opens(step *engine.Step) {
+	step.Awaits, step.Prefers = append(step.Awaits, Closed{}, Narrowed{}), append(step.Prefers, Rerouted{})
+}
+
+// Closes states a step that closes a way. Unless it has something to wait for, it comes before [Closed].
+func (m *Map) Closes(step engine.Step) { m.closings = append(m.closings, step) }
+
+func (m *Map) judgeClosings() {
+	for _, step := range m.closings {
+		switch {
+		case slices.ContainsFunc(step.Awaits, m.d.Enables):
+		case slices.ContainsFunc(step.Prefers, m.d.Enables):
+			m.d.Enable(step.Key(), Rerouted{})
+		default:
+			m.d.Enable(step.Key(), Closed{})
+		}
+	}
+}
+
+// Front is a load balancer.
+type Front struct {
+	plan.Reference
+	Internal bool
+	// Deletion is the key of the step that prunes it, if there is one.
+	Deletion plan.Key
+}
+
+// AddFront states a load balancer that exists, or is to be created.
+func (m *Map) AddFront(front Front) { m.fronts = append(m.fronts, front) }
+
+// Unreachable says that the load balancers which are pruned no longer send anything to the resource with this ID.
+type Unreachable string
+
+// Subject returns the ID.
+func (c Unreachable) Subject() string { return string(c) }
+
+// Name is a DNS record that is to lead to a machine or a load balancer.
+type Name struct {
+	Target plan.Reference
+	// Public says that it gives the machine's public address.
+	Public bool
+	// Left are the addresses and DNS names that it leaves, or that clients may still have.
+	Left []string
+}
+
+// AddName states a record.
+func (m *Map) AddName(name Name) { m.names = append(m.names, name) }
+
+func (m *Map) leadsInside(name Name) bool {
+	if name.Target.Kind == kind.Instance {
+		return !name.Public
+	}
+	return slices.ContainsFunc(m.fronts, func(f Front) bool { return f.Internal && f.Name == name.Target.Name && f.ID == name.Target.ID })
+}
+
+func (m *Map) isPublic(address string) bool {
+	if ip, err := netip.ParseAddr(address); err == nil {
+		return !ip.IsPrivate()
+	}
+	return slices.ContainsFunc(m.fronts, func(f Front) bool { return !f.Internal && slices.Contains(m.links[address], f.ID) })
+}
+
+// publicLeft returns the conditions that no client has a public address which some of the names leave.
+func (m *Map) publicLeft(counts func(Name) bool) (conditions []engine.Condition) {
+	for _, name := range m.names {
+		for _, address := range name.Left {
+			if m.isPublic(address) && counts(name) {
+				conditions = append(conditions, Idle(address))
+			}
+		}
+	}
+	return conditions
+}
+
+// NeedOfWayOut returns what must hold before a subnet loses its default route. Its
+// clients reach a name that moves inside the VPC by that route, for as long as they have the old answer.
+func (m *Map) NeedOfWayOut() []engine.Condition { return m.publicLeft(m.leadsInside) }
+
+// BeforeWayOut returns what should hold before some subnets get a default route. Their clients would reach
+// what a name is leaving, which may admit more than its successor. Servers that must prove themselves get theirs at once.
+func (m *Map) BeforeWayOut(subnetIDs []string) []engine.Condition {
+	if slices.ContainsFunc(m.servers, func(s *Server) bool {
+		isThere := slices.ContainsFunc(s.Subnets, func(id string) bool { return slices.Contains(subnetIDs, id) })
+		return isThere && (s.Incomplete || len(s.Destinations) > 0)
+	}) {
+		return nil
+	}
+	return m.publicLeft(func(Name) bool { return true })
+}
+
+// Exposure returns what must hold before a group gets a rule for a public range. Its old servers
+// may have public addresses that their successors lack, and the rule would open those to the internet.
+func (m *Map) Exposure(r Rule) (until []engine.Condition) {
+	if !r.Range.IsValid() || r.Range.Addr().IsPrivate() || !r.Range.Addr().Is4() || m.provesThrough(r) {
+		return nil
+	}
+	for _, o := range m.occupants {
+		switch {
+		case o.Fate == Listed && slices.Contains(o.Wants, r.Group) && (o.WantsPublic || o.Kind == kind.LoadBalancer || m.isNamed(o)):
+			return nil
+		case !o.Public || !slices.Contains(o.Has, r.Group):
+		case o.Fate == Retired:
+			until = append(until, engine.Done(engine.Removing(o.Kind, o.Name)))
+		case o.Fate == Listed && o.Kind == kind.ScalingGroup:
+			until = append(until, Replaced{})
+		case o.Fate == Listed:
+			until = append(until, engine.Done(engine.Updating(kind.Interface, o.Name)))
+		}
+	}
+	return until
+}
+
+// provesThrough reports whether successors may need a rule in order to pass their health checks.
+func (m *Map) provesThrough(r Rule) bool {
+	return !r.Egress && slices.ContainsFunc(m.pools, func(p *Pool) bool { return slices.ContainsFunc(p.WantedFlows, r.carries) })
+}
+
+func (m *Map) isNamed(o Occupant) bool {
+	return slices.ContainsFunc(m.names, func(name Name) bool { return name.Target.Kind == o.Kind && name.Target.Name == o.Name })
+}
