@@ -53,6 +53,8 @@ type account struct {
 	addressUses *store.Table[*addressUse]  // by allocation
 	ruleGroups  map[string]string          // the group of each rule ever made
 
+	bucketPolicies map[string]string // by bucket
+
 	// What traffic needs to know of the past. No rollback undoes it, so the present is always asked first.
 	pastAddresses map[scopedAddress]bool
 	pastDomains   map[string]bool // of hosted zones
@@ -73,6 +75,8 @@ func newAccount(s settings) *account {
 		leases:      store.NewTable[*struct{}](db),
 		addressUses: store.NewTable[*addressUse](db),
 		ruleGroups:  map[string]string{},
+
+		bucketPolicies: map[string]string{},
 
 		pastAddresses: map[scopedAddress]bool{},
 		pastDomains:   map[string]bool{},

@@ -100,6 +100,9 @@ func (c *Cloud) answer(ctx context.Context, call *Call, effect Effect) (any, err
 	if err := c.evaluate(call); err != nil {
 		return nil, err
 	}
+	if refused := c.admitDelivery(call); refused != nil {
+		return refused, nil
+	}
 	lagging := store.Lag{Until: now.Add(lag.For), Hidden: lag.Hidden, ReadsOnly: lag.ReadsOnly}
 	result, err := c.account.perform(call, lagging)
 	c.checkVolumeKeys(call, lagging)

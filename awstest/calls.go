@@ -17,6 +17,7 @@ const (
 	AutoScaling Service = "autoscaling"
 	IAM         Service = "iam"
 	Route53     Service = "route53"
+	S3          Service = "s3" // only the policies of buckets
 	STS         Service = "sts"
 )
 

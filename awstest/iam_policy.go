@@ -139,6 +139,8 @@ func (a *account) requestsOf(call *Call) ([]policy.Request, error) {
 		return convert(inputStrings(call.Input, "Name", "Names"), func(name string) policy.Request {
 			return subject{arn: a.parameterARN(name)}.request("ssm:" + call.Action)
 		}), nil
+	case S3:
+		return []policy.Request{a.bucketRequest(call.Action, inputID(call, "Bucket"))}, nil
 	case STS: // GetCallerIdentity names no role, and needs no permission.
 		return convert(inputStrings(call.Input, "RoleArn"), func(arn string) policy.Request { return subject{arn: arn}.request("sts:" + call.Action) }), nil
 	}

@@ -239,6 +239,9 @@ var operations = map[Service]map[string]operation{
 		"ListTagsForResource":        op((*account).listTagsForResource),
 		"UpdateHostedZoneComment":    op((*account).updateHostedZoneComment),
 	},
+	S3: {
+		"GetBucketPolicy": op((*account).getBucketPolicy),
+	},
 	SSM: {
 		"GetParameter":  op((*account).getParameter),
 		"GetParameters": op((*account).getParameters),

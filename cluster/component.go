@@ -9,6 +9,7 @@ import (
 	"github.com/awsinfra/awsinfra/instance"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
+	"github.com/awsinfra/awsinfra/internal/elbapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/leftovers"
@@ -90,7 +91,8 @@ var stages = []stage{
 		validate: parts.validateBalancers,
 		calls:    func(p parts) []awsapi.Call { return balancers.Calls(p.balancers) },
 		observe: func(ctx context.Context, r *engine.Reader, p parts, o *Observed) (err error) {
-			o.LoadBalancers, err = balancers.ObserveWithTargets(ctx, r, p.balancers, p.served(), p.hasAlias())
+			users := elbapi.Users{WithMachines: p.served(), Records: p.hasNames(), ScalingGroups: len(p.pools.Groups) > 0}
+			o.LoadBalancers, err = balancers.ObserveWithTargets(ctx, r, p.balancers, users)
 			return err
 		},
 		diff: func(df *differ) {
@@ -171,9 +173,9 @@ func (p parts) served() (names []string) {
 	return names
 }
 
-// hasAlias reports whether some record names one of the owner's load balancers.
-func (p parts) hasAlias() bool {
-	return slices.ContainsFunc(p.dns.Records, func(r dns.Record) bool { return r.LoadBalancer.Name != "" })
+// hasNames reports whether some record names one of the owner's load balancers or machines.
+func (p parts) hasNames() bool {
+	return slices.ContainsFunc(p.dns.Records, func(r dns.Record) bool { return r.LoadBalancer.Name != "" || r.Machine != "" })
 }
 
 // differ is what the stages of one Diff share.

@@ -22,6 +22,7 @@ import (
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
 	"github.com/awsinfra/awsinfra/internal/naming"
+	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/internal/test/passtest"
 	"github.com/awsinfra/awsinfra/scope"
 )
@@ -62,6 +63,13 @@ func TestAStoredClusterIsBuiltAsItWas(t *testing.T) {
 
 		var want map[string]description
 		require.NoError(t, json.Unmarshal([]byte(stored(t, "resources.json")), &want))
+		// The recording has no marks.
+		want["vpc main"].Tags["awsinfra:added"] = string(tags.DigestOf("100.64.0.0/16"))
+		for _, d := range want {
+			if d.Tags["awsinfra:name"] == "node-1" {
+				d.Tags["awsinfra:launch"] += "." + string(tags.DigestOf("spotMaxPrice=0"))
+			}
+		}
 		got := describe(a, chosen)
 		require.Equal(t, slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(got)))
 		for label := range want {

@@ -57,5 +57,5 @@ func (w *policyWriter) writeRelease(owner tags.Identity) {
 	someKey := condition{"Null", "aws:TagKeys", []string{"false"}}
 	w.allow("Release", actions, anyResource, equals(resourceTag+tags.OwnerKey, owner.Owner), onlyOwnKeys, someKey)
 	w.allow("RemoveMarks", []string{ec2api.Tagger.RemoveCall.Action}, append(w.ec2ARNs("subnet", "*"), w.ec2ARNs("route-table", "*")...),
-		condition{"ForAllValues:StringEquals", "aws:TagKeys", []string{owner.MarkKey()}}, someKey)
+		condition{"ForAllValues:StringEquals", "aws:TagKeys", owner.MarkKeys()}, someKey)
 }

@@ -26,8 +26,8 @@ func (w *policyWriter) ec2ARNs(resourceType string, ids ...string) (arns []strin
 }
 
 func (w *policyWriter) listedARN(call awsapi.Call) string {
-	if call.Resource == "*" {
-		return "*"
+	if call.Resource == "*" || strings.HasPrefix(call.Resource, "arn:") {
+		return call.Resource
 	}
 	service, _, _ := strings.Cut(call.Action, ":")
 	return w.arn(service, w.Region, call.Resource)

@@ -96,7 +96,7 @@ func (w *policyWriter) writeUsers(owner scope.Owner, calls []awsapi.Call) {
 	w.allow("TagUsersSubnets", limited(calls, awsapi.UsersSubnets), w.usersSubnets(),
 		condition{"ForAllValues:StringNotEqualsIgnoreCase", "aws:TagKeys", []string{tags.OwnerKey}})
 	w.allow("KeepRoutesInUsersTables", limited(calls, awsapi.UsersRouteTables), w.usersRouteTables(),
-		condition{"ForAllValues:StringEquals", "aws:TagKeys", []string{tags.Identify(owner).MarkKey()}})
+		condition{"ForAllValues:StringEquals", "aws:TagKeys", tags.Identify(owner).MarkKeys()})
 	w.allow("KeepRulesInOthersGroups", limited(calls, awsapi.OthersGroups), w.othersGroups())
 	// The default group has no ID until its VPC exists.
 	w.allow("EmptyDefaultGroup", limited(calls, awsapi.DefaultGroup), w.ec2ARNs("security-group", "*"))

@@ -64,7 +64,7 @@ func TestADroppedElasticIPIsReleasedOnlyOnceItsMachineLetsGo(t *testing.T) {
 		"from the machine":   {func(_ running, s *cluster.Spec) { s.Machines[0].ElasticIP = scope.Ref{} }, true},
 		"with the machine":   {func(_ running, s *cluster.Spec) { s.Machines = nil }, true},
 		"but without prune":  {func(_ running, s *cluster.Spec) { s.Machines, s.Prune = nil, false }, false},
-		"and with no status": {func(r running, s *cluster.Spec) { r.restart(); s.Machines[0].ElasticIP = scope.Ref{} }, false},
+		"and with no status": {func(r running, s *cluster.Spec) { r.restart(); s.Machines[0].ElasticIP = scope.Ref{} }, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRunning(t, withAddress(), func(t *testing.T, r running) {

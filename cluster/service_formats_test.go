@@ -93,7 +93,17 @@ func TestAStoredServiceIsBuiltAsItWas(t *testing.T) {
 
 		var want map[string]description
 		require.NoError(t, json.Unmarshal([]byte(storedService("resources.json")), &want))
-		want["instance gate"].Tags["awsinfra:launch"] += "." + string(tags.DigestOf("sourceDestCheck")) // The recording has no marks.
+		// The recording has no marks.
+		for label, d := range want {
+			switch {
+			case label == "instance gate":
+				d.Tags["awsinfra:launch"] += "." + string(tags.DigestOf("sourceDestCheck", "elasticIP"))
+			case label == "address gate":
+				d.Tags["awsinfra:id"] = "${address gate}"
+			case strings.HasSuffix(label, " gate") && d.Tags["awsinfra:launch"] != "":
+				d.Tags["awsinfra:launch"] += "." + string(tags.DigestOf("elasticIP"))
+			}
+		}
 		require.Equal(t, slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(got)))
 		for label := range want {
 			assert.Equal(t, want[label].Tags, got[label].Tags, label)

@@ -190,8 +190,8 @@ func (df *differ) write(r Record, planned plan.Change, zone, target plan.Referen
 	if len(replaced) > 0 {
 		step.Fields = append(step.Fields, plan.Field{Name: "type", From: replaced[0].Type, To: r.key().recordType})
 	}
+	handover.Opens(&step)
 	if have.record == nil {
-		handover.Opens(&step)
 		step.Intent = &engine.Intent{Idempotency: engine.UniqueName, Attributes: engine.Attributes(attrZone, zone.ID)}
 	}
 	step.Do = func(ctx context.Context, run *engine.Run) error {

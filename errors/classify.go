@@ -83,7 +83,7 @@ func kindOf(code string) Kind {
 		"duplicatesubnetsinsamezone", "notavailableinzone", "invalidgroup.reserved", "incompatibleprotocols",
 		"invalidamiid.notfound", "invalidamiid.unavailable", "invalidkeypair.notfound", "parameternotfound",
 		"invalidplacementgroup.unknown", "invalidcapacityreservationid.notfound", "certificatenotfound",
-		"sslpolicynotfound", "invalidprefixlistid.notfound", "availabilityzonenotsupported", "invalidloadbalanceraction",
+		"sslpolicynotfound", "availabilityzonenotsupported", "invalidloadbalanceraction",
 		"malformedpolicydocument", "invalidinput", "invaliddomainname", "irreversibleinstancerefresh":
 		return Invalid
 	}

@@ -27,7 +27,7 @@ func TestClassifyGivesEachCodeItsKind(t *testing.T) {
 		awserrors.Capacity:  {"InsufficientInstanceCapacity", "InsufficientHostCapacity", "SpotMaxPriceTooLow"},
 		awserrors.Blocked:   {"DependencyViolation", "OperationNotPermitted", "ResourceInUse"},
 		awserrors.Conflict:  {"InvalidSubnet.Conflict", "InvalidGroup.Duplicate", "DuplicateLoadBalancerName", "InvalidTransitGatewayID.NotFound"},
-		awserrors.Invalid:   {"InvalidParameterValue", "InvalidAMIID.Malformed", "InvalidPrefixListID.NotFound", "InvalidPrefixListId.NotFound", "AvailabilityZoneNotSupported"},
+		awserrors.Invalid:   {"InvalidParameterValue", "InvalidAMIID.Malformed", "AvailabilityZoneNotSupported"},
 		"":                  {"InternalError", "InvalidVpcID.NotFound", "InvalidGroup.NotFound", "ConcurrentTagAccess", "NewCode"},
 	} {
 		for _, code := range codes {

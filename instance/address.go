@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/check"
@@ -103,7 +104,7 @@ func (c *decision) ensureAddress(address plan.Reference, heldByOwn bool) {
 		Awaits: []engine.Condition{engine.Done(c.key(plan.Create)), ready.InternetGateway(kind.VPCName)}, Intent: &engine.Intent{Idempotency: engine.UniqueName},
 		Do: func(ctx context.Context, run *engine.Run) error {
 			if heldByOwn { // It moves in one call, so that it always leads somewhere. That call would take it from anyone.
-				if _, err := associationWith(ctx, run, address.ID, holder); err != nil {
+				if _, err := associationWith(ctx, run, ec2api.Filter(inventory.Addresses.IDFilter, address.ID), holder); err != nil {
 					return err
 				}
 			}
@@ -141,12 +142,26 @@ func (c *decision) ensureAddress(address plan.Reference, heldByOwn bool) {
 	// The address that it was launched with is free for anyone from then on, so a record leaves that first.
 	ephemeral := importer.If(!m.PublicIPIsElastic, m.PublicIP)
 	step.Awaits = append(step.Awaits, handover.Idle(ephemeral))
+	handover.Opens(&step)
+	if m.ID != "" {
+		step = c.marking(markAddress, step)
+	}
 	c.Later(func() {
 		if !handover.Of(c.Draft).IsLeaving(ephemeral) {
 			c.Enable(step.Key(), ready.Addressed(c.spec.Name))
 		}
+		if !handover.Of(c.Draft).IsNamed(machine) { // A name may be leaving the Elastic IP that it has now.
+			c.Prefer(step.Key(), handover.Idle(m.PublicIP))
+		}
 	})
 	c.Add(step)
+}
+
+// hasGivenAddress reports whether the machine's Elastic IP is one that a spec gave it.
+func (c *decision) hasGivenAddress() bool {
+	record, _ := c.Recorded(kind.AddressAssociation, c.spec.Name)
+	m := c.current
+	return m.ID == record.ID && m.PublicIP == record.Attributes[attrPublicIP] || m.PublicIPIsElastic && m.marked(markAddress)
 }
 
 // addressMoved holds once the instance with this ID has given its Elastic IP to its successor.
@@ -177,16 +192,16 @@ func (c *decision) mayHideHolder(address plan.Reference) bool {
 // dropAddress takes from the machine the Elastic IP that an earlier spec gave it. Any other stays.
 func (c *decision) dropAddress() {
 	record, _ := c.Recorded(kind.AddressAssociation, c.spec.Name)
-	m, id := c.current, record.Attributes[attrAllocation]
-	switch {
-	case m == nil || m.ID != record.ID:
-	case m.PublicIP == record.Attributes[attrPublicIP]:
-		c.Record(kind.AddressAssociation, c.spec.Name, m.ID, record.Attributes)
+	switch m := c.current; {
+	case m == nil:
+	case c.hasGivenAddress():
+		id := importer.If(m.ID == record.ID, record.Attributes[attrAllocation])
+		c.Record(kind.AddressAssociation, c.spec.Name, m.ID, engine.Attributes(attrAllocation, id, attrPublicIP, m.PublicIP))
 		step := engine.Step{
 			Change: plan.Change{Action: plan.Delete, Kind: kind.AddressAssociation, Name: c.spec.Name, ID: id},
-			Calls:  disassociateCalls, Awaits: []engine.Condition{handover.Idle(m.PublicIP)}, Enables: engine.AllUnused(id),
+			Calls:  disassociateCalls, Awaits: []engine.Condition{handover.Idle(m.PublicIP)}, Enables: engine.AllUnused(id, m.PublicIP),
 			Do: func(ctx context.Context, run *engine.Run) error {
-				association, err := associationWith(ctx, run, id, m.ID)
+				association, err := associationWith(ctx, run, ec2api.Filter("public-ip", m.PublicIP), m.ID)
 				if err != nil {
 					return err
 				}
@@ -196,16 +211,18 @@ func (c *decision) dropAddress() {
 			},
 		}
 		step.Interrupt("closes the connections to %s", m.PublicIP)
-		c.Add(step)
+		c.Add(c.unmarking(markAddress, step))
 		c.foreseeLossOfAutomaticIP(step.Key())
-	case c.Pending(record):
+	case m.ID == record.ID && c.Pending(record):
 		c.LookFor(record, plan.Delete, "")
+	case m.marked(markAddress) && m.isDescribed():
+		c.dropMark(markAddress)
 	}
 }
 
 // associationWith reads an Elastic IP again, and returns its association if an instance still has it.
-func associationWith(ctx context.Context, run *engine.Run, allocationID, instanceID string) (*string, error) {
-	found, err := inventory.Addresses.List(ctx, run, ec2api.Filter(inventory.Addresses.IDFilter, allocationID))
+func associationWith(ctx context.Context, run *engine.Run, address types.Filter, instanceID string) (*string, error) {
+	found, err := inventory.Addresses.List(ctx, run, address)
 	if len(found) != 1 || inventory.HolderOf(found[0]) != instanceID {
 		return nil, cmp.Or(err, engine.Wait("reads do not agree on who has it yet"))
 	}

@@ -128,7 +128,9 @@ func (c *decision) reference() plan.Reference {
 // provided is the machine as a record sees it. With an Elastic IP, the address that it was launched with is about to go.
 func (c *decision) provided() plan.Reference {
 	ref := c.reference()
-	if c.spec.ElasticIP != (scope.Ref{}) {
+	if c.current != nil && c.current.State.Gone() { // Reads show its addresses for a while, though they are about to be free.
+		ref.Outputs = nil
+	} else if c.spec.ElasticIP != (scope.Ref{}) {
 		address := c.Resolve(kind.ElasticIP, c.spec.ElasticIP).Outputs[kind.AttrPublicIP]
 		ref.Outputs = tags.Merge(ref.Outputs, map[string]string{kind.AttrPublicIP: address})
 	}

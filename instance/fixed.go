@@ -100,7 +100,7 @@ func (c *decision) compareFixed() {
 		c.needsReplacement("image", "has changed in the spec since the launch from %s", m.ImageID)
 	}
 	// No read shows the price. A launch that left no mark of one may have had any.
-	if in.Market == Spot && m.Market == Spot && m.marked(markPrice) && !m.marked(priceMark(in.SpotMaxPrice)) {
+	if in.Market == Spot && m.Market == Spot && (m.marked(markPrice) || m.marked(priceMark(""))) && !m.marked(priceMark(in.SpotMaxPrice)) {
 		c.needsReplacement(markPrice, "has changed in the spec since the launch")
 	}
 	// User data runs once, and often holds a join token that changes while the machine is fine.

@@ -51,7 +51,7 @@ func (c *decision) updatePublicIP() {
 	switch {
 	case m.State != Running, m.InterfaceID == "", c.spec.ElasticIP != scope.Ref{}: // A stopped machine gives up its address.
 		return
-	case m.PublicIPIsElastic && association.ID == m.ID, want == (m.PublicIP != "") && !dropped:
+	case m.PublicIPIsElastic && (association.ID == m.ID || c.hasGivenAddress()), want == (m.PublicIP != "") && !dropped:
 		return
 	case !want && (m.PublicIPIsElastic || m.isAdopted() && !dropped):
 		c.Drift(kind.Instance, m.Name, m.ID, "has the public address %s, which the spec does not give it", m.PublicIP)

@@ -52,6 +52,7 @@ func launchMarks(in *Instance) tags.Digest {
 	set := map[string]bool{
 		markGroups:       slices.ContainsFunc(in.SecurityGroups, func(group scope.Ref) bool { return group.ID != "" }),
 		markProfile:      in.InstanceProfile != "",
+		markAddress:      in.ElasticIP != scope.Ref{},
 		markProtection:   aws.ToBool(in.TerminationProtection),
 		markDNSRecords:   in.PrivateDNS != PrivateDNS{},
 		markHostnameType: in.PrivateDNS.HostnameType != "",
@@ -61,7 +62,7 @@ func launchMarks(in *Instance) tags.Digest {
 		markPreference:   in.CapacityReservation.Preference != "",
 		markPrice:        in.SpotMaxPrice != "",
 	}
-	set[priceMark(in.SpotMaxPrice)] = in.SpotMaxPrice != ""
+	set[priceMark(in.SpotMaxPrice)] = in.Market == Spot
 	set[ipv6CountMark(in.IPv6AddressCount)] = in.IPv6AddressCount > 1
 	for _, v := range in.listedVolumes() {
 		set[v.mark(markRetain)] = v.Retain
@@ -76,6 +77,7 @@ func adoptionMarks(in *Instance) tags.Digest {
 	return marksOf(map[string]bool{
 		markProfile:    in.InstanceProfile != "",
 		markPublicIP:   in.PublicIP,
+		markAddress:    in.ElasticIP != scope.Ref{},
 		markProtection: aws.ToBool(in.TerminationProtection),
 		markForwarding: in.SourceDestCheck != nil && !*in.SourceDestCheck,
 	})

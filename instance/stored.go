@@ -91,6 +91,7 @@ const (
 	markGroups       = "securityGroups"
 	markProfile      = "instanceProfile"
 	markPublicIP     = "publicIP"
+	markAddress      = "elasticIP"
 	markForwarding   = "sourceDestCheck"
 	markProtection   = "terminationProtection"
 	markIPv6Count    = "ipv6AddressCount"

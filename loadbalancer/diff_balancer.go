@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
@@ -250,7 +251,7 @@ func (b *balancer) updateAttributes() {
 func (b *balancer) modify(fields []plan.Field, calls []awsapi.Call, do engine.Action, after ...plan.Key) {
 	step := engine.Step{Change: resource.Update(b.ref(), fields...), Calls: calls, Needs: []plan.Reference{b.ref()}, Awaits: engine.AllDone(after...), Do: do}
 	if len(b.have.Listeners) > 0 && b.have.ID != "" && (b.Type != Classic || len(b.have.Targets) > 0) {
-		b.redirect(&step, cautionsOf(fields), b.have.flows())
+		b.redirect(&step, cautionsOf(fields), b.have.flows(), b.classicFlows())
 	}
 	b.d.Add(step)
 }
@@ -265,8 +266,11 @@ func (b *balancer) updateSecurityGroups() {
 		return
 	}
 	if b.Type == Network && len(b.have.SecurityGroupIDs) == 0 {
-		b.d.Drift(kind.LoadBalancer, b.Name, b.have.ID, "was created without security groups, so it admits everyone and can never get any; %s",
-			consentTo(b.have.DNSName))
+		// It serves on, so the failure is not the load balancer's own, which would doom all that waits for that.
+		b.d.Fail(kind.LoadBalancer+"-setting", b.Name, &awserrors.Error{
+			Kind: awserrors.Invalid, Resource: kind.LoadBalancer + " " + b.Name, Field: b.field("securityGroups"),
+			Err: fmt.Errorf("it was created without security groups, so it admits everyone and can never get any; %s", consentTo(b.have.DNSName)),
+		})
 		return
 	}
 	named := b.ref()

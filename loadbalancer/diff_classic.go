@@ -52,7 +52,7 @@ func (b *balancer) decideClassic() {
 		}
 		step := engine.Step{Change: change(key, "", fields), Calls: calls, Do: do}
 		if b.keepPolicies(&step, have, l, replaces); len(step.Fields) > 0 {
-			b.redirect(&step, cautions, []handover.Flow{{Protocol: "tcp", Port: have.TargetPort}})
+			b.redirect(&step, cautions, []handover.Flow{{Protocol: "tcp", Port: have.TargetPort}}, nil)
 			b.d.Add(step)
 		}
 	}

@@ -238,7 +238,7 @@ func (b *balancer) modifyGroup(ref plan.Reference, f forward, fields []plan.Fiel
 	}
 	step := engine.Step{Change: resource.Update(ref, fields...), Calls: calls, Needs: []plan.Reference{ref}, Awaits: engine.AllDone(after...), Do: do}
 	if ref.ID != "" && len(weighted(f.own)) > 0 {
-		b.redirect(&step, cautionsOf(fields), awsapi.OrZero(b.groupByARN(ref.ID)).flows())
+		b.redirect(&step, cautionsOf(fields), awsapi.OrZero(b.groupByARN(ref.ID)).flows(), f.flows())
 	}
 	b.d.Add(step)
 }

@@ -117,7 +117,7 @@ func (b *balancer) warnOfSpares(chosen []plan.Reference) {
 // subnetsReady is what a node in each subnet needs: its IPv6 range for dual stack, and its route if it faces the internet.
 func (b *balancer) subnetsReady() (conditions []engine.Condition) {
 	for _, subnet := range b.subnets {
-		if b.IPAddressType == DualStack {
+		if b.IPAddressType == DualStack || b.vpc != "" { // It needs the subnet's IPv6 range, and is to have its network ACL from the start.
 			conditions = append(conditions, ready.Configured(subnet.Name))
 		}
 		if b.Scheme == InternetFacing && b.vpc != "" { // A new VPC has no clients yet.

@@ -58,6 +58,11 @@ func (e *router) decideRules() {
 			e.d.Enable(key, handover.Built(e.Name))
 		}
 	}
+	for _, r := range slices.Concat(e.rules, e.dropped) { // The clients of a name that is leaving keep the routes that they have.
+		for _, key := range r.changes() {
+			e.d.Prefer(key, handover.Idle(e.have.ID))
+		}
+	}
 }
 
 // move changes all priorities in one call, so that requests meet the old order or the new.

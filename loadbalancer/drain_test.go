@@ -16,6 +16,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/awstest"
 	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/elbapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
@@ -77,7 +78,7 @@ func replacing(old, successor plan.Reference) lineup {
 func (a *account) rolling(spec Spec, members lineup, more ...engine.Step) passtest.Pass {
 	c := component{}
 	job := engine.Job{Kinds: c.Kinds(), Read: func(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
-		observed, err := c.ObserveWithTargets(ctx, r, spec, []string{"api"}, false)
+		observed, err := c.ObserveWithTargets(ctx, r, spec, elbapi.Users{WithMachines: []string{"api"}})
 		return func(d *engine.Draft) {
 			d.Learn(observed.References)
 			diffTargets := c.DiffBalancers(d, spec, observed)

@@ -63,12 +63,11 @@ func (b *balancer) stateFacts() {
 		listed = append(listed, p.ref.ID)
 	}
 	if b.Type == Classic && b.fate != stuck {
-		add(classicPool(b.ref(), b.have.Targets), b.Name, b.classicCheck, b.have.flows(), component{}.Flows(b.LoadBalancer, ""))
+		add(classicPool(b.ref(), b.have.Targets), b.Name, b.classicCheck, b.have.flows(), b.classicFlows())
 	}
 	for _, f := range slices.Concat(b.forwards, b.named) {
 		if !f.group.Incomplete {
-			wanted := ObservedTargetGroup{Protocol: f.TargetProtocol, Port: f.TargetPort, HealthCheck: f.HealthCheck}
-			add(b.poolOf(f), b.destinationOf(f), f.HealthCheck, awsapi.OrZero(b.groupByARN(f.group.ID)).flows(), wanted.flows())
+			add(b.poolOf(f), b.destinationOf(f), f.HealthCheck, awsapi.OrZero(b.groupByARN(f.group.ID)).flows(), f.flows())
 		}
 		if len(f.old) > 0 && len(f.own) == 0 && !f.group.Incomplete {
 			distrustHealth(m.Pool(engine.Label(f.group)))
@@ -170,6 +169,19 @@ func (g ObservedTargetGroup) flows() []handover.Flow {
 	return flows
 }
 
+// flows lists what a listener's target group is to send.
+func (l Listener) flows() []handover.Flow {
+	return ObservedTargetGroup{Protocol: l.TargetProtocol, Port: l.TargetPort, HealthCheck: l.HealthCheck}.flows()
+}
+
+// classicFlows lists what a classic load balancer is to send.
+func (b *balancer) classicFlows() []handover.Flow {
+	if b.Type != Classic {
+		return nil
+	}
+	return ObservedLoadBalancer{HealthCheck: b.classicCheck, Listeners: each(b.Listeners, classicListener)}.flows()
+}
+
 // flows lists what a classic load balancer sends to its instances.
 func (lb ObservedLoadBalancer) flows() []handover.Flow {
 	flows := []handover.Flow{{Protocol: "tcp", Port: lb.HealthCheck.Port}}
@@ -181,12 +193,13 @@ func (lb ObservedLoadBalancer) flows() []handover.Flow {
 
 // redirect marks a step that changes, in place, how traffic or health checks reach the targets.
 // The rules for the new way come before it, and those for the old flows go after it.
-func (b *balancer) redirect(step *engine.Step, cautions []string, old []handover.Flow) {
+func (b *balancer) redirect(step *engine.Step, cautions []string, old, wanted []handover.Flow) {
 	if len(cautions) == 0 {
 		return
 	}
 	mark(step, cautions)
 	step.Awaits = append(step.Awaits, handover.Authorized{})
+	handover.Of(b.d).SendsFrom(step.Key(), wanted)
 	for _, flow := range old {
 		handover.Of(b.d).SendsUntil(step.Key(), flow)
 	}

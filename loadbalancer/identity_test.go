@@ -152,11 +152,12 @@ func (a *account) createByHand(t Type, groups []string, all map[string]string) {
 	}))
 }
 
-func TestNetworkBalancerWithoutGroupsIsDrift(t *testing.T) {
+func TestNetworkBalancerWithoutGroupsIsNotReady(t *testing.T) {
 	simulate(t, func(t *testing.T, a *account) {
 		a.createByHand(Network, nil, tags.Identify(owner).For("api"))
-		result := passtest.Settle(t, a.reconcile(specOf(Network)))
-		assert.Contains(t, messages(result.Plan.Drift), "can never get any")
+		_, err := passtest.Persist(10*time.Minute, a.reconcile(specOf(Network)))
+		require.ErrorIs(t, err, awserrors.Invalid)
+		require.ErrorContains(t, err, "can never get any")
 		assert.Equal(t, "TCP", a.balancer().Config["listener 6443"])
 		assert.NotContains(t, a.writes(), "SetSecurityGroups")
 

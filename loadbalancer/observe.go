@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/awsinfra/awsinfra/internal/elbapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/inventory"
@@ -29,12 +30,11 @@ func (component) Adoptions(spec Spec) []engine.Adoption { return engine.Adoption
 
 // Observe reads what Diff needs.
 func (c component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Observed, error) {
-	return c.ObserveWithTargets(ctx, r, spec, nil, false)
+	return c.ObserveWithTargets(ctx, r, spec, elbapi.Users{})
 }
 
-// ObserveWithTargets is Observe, and also reads what DiffBalancers needs for the
-// balancers with these logical names. aliased says that DNS records may move from one to another.
-func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec Spec, balancers []string, aliased bool) (Observed, error) {
+// ObserveWithTargets is Observe, and also reads what DiffBalancers needs for the balancers' users.
+func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec Spec, users elbapi.Users) (Observed, error) {
 	var wanted inventory.Wanted
 	for _, lb := range spec.LoadBalancers {
 		wanted.Subnets = append(wanted.Subnets, lb.Subnets...)
@@ -44,10 +44,10 @@ func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec 
 		}
 	}
 	var o Observed
-	// With the status lost, only a listing shows the one that a record is to leave.
+	// With the status lost, only a listing shows the one that a record or a scaling group is to leave.
 	unrecorded := slices.ContainsFunc(spec.LoadBalancers, func(lb LoadBalancer) bool { return recordOf(r, lb.Name).ID == "" })
-	basis, q := r.Basis, knownNames(r, spec, spec.Prune || aliased && unrecorded)
-	q.withTargets = balancers
+	basis, q := r.Basis, knownNames(r, spec, spec.Prune || (users.Records || users.ScalingGroups) && unrecorded)
+	q.withTargets = users.WithMachines
 	err := flight.All(
 		func() (err error) { basis.References, err = inventory.References(ctx, r, wanted); return err },
 		func() (err error) { o, err = q.read(ctx, r); return err },
@@ -61,7 +61,7 @@ func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec 
 	isUnlisted := func(have ObservedLoadBalancer) bool {
 		return !slices.ContainsFunc(spec.LoadBalancers, func(lb LoadBalancer) bool { return lb.Name == have.Name })
 	}
-	mayMove := aliased && (len(o.LoadBalancers) > 1 || slices.ContainsFunc(o.LoadBalancers, isUnlisted))
+	mayMove := users.Records && (len(o.LoadBalancers) > 1 || slices.ContainsFunc(o.LoadBalancers, isUnlisted))
 	if err == nil && (mayMove || r.AwaitsHealth) {
 		err = o.readAllTargets(ctx, r)
 	}

@@ -16,6 +16,7 @@ import (
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
+	"github.com/awsinfra/awsinfra/internal/elbapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
@@ -41,7 +42,7 @@ func (a *account) targets() map[string]string {
 func (a *account) withTargets(spec Spec, join, leave []plan.Reference) passtest.Pass {
 	c := engine.ComponentOf(a.service)
 	job := engine.Job{Kinds: c.Kinds(), Read: func(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
-		observed, err := c.ObserveWithTargets(ctx, r, spec, []string{"api"}, false)
+		observed, err := c.ObserveWithTargets(ctx, r, spec, elbapi.Users{WithMachines: []string{"api"}})
 		return func(d *engine.Draft) {
 			d.Learn(observed.References)
 			diffTargets := c.DiffBalancers(d, spec, observed)

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"context"
 	"slices"
 
 	"github.com/awsinfra/awsinfra/internal/engine"
@@ -61,3 +62,19 @@ func orderTableDelete(_ *resource.Planner, table ObservedRouteTable, step *engin
 type noNATGateways string
 
 func (c noNATGateways) Subject() string { return string(c) }
+
+// survey also keeps what serves a recorded subnet that has lost the owner's tags, since that stays.
+func (k *subnetKind) survey(ctx context.Context, ob *observer) (engine.Decision, error) {
+	report, err := k.ec2Kind.survey(ctx, ob)
+	return func(d *engine.Draft) {
+		report(d)
+		for _, record := range d.Status.Resources {
+			if _, isOwned := withID(ob.into.Subnets, record.ID); record.Kind == k.Name && !isOwned && d.Stays(record.ID) {
+				d.Hold(engine.Hold{
+					Key: engine.Creating(k.Name, record.Name), Message: "keeps its routes and gateways", Passive: true,
+					Enables: engine.AllUnused(ob.into.serving(ObservedSubnet{ObservedResource: ObservedResource{ID: record.ID}}, true)...),
+				})
+			}
+		}
+	}, err
+}

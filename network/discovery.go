@@ -96,7 +96,11 @@ func marked[T any](source inventory.Source[T]) resource.HoldingsReader {
 		found, err := source.Matching(ctx, r, "tag-key", r.Identity.MarkKey())
 		for _, item := range found {
 			if keys := r.Identity.KeysIn(item.Tags); len(keys) > 0 && !r.Identity.Owns(item.Tags) && !r.Released(item.ID) {
-				holdings = append(holdings, resource.Holding{Kind: source.Kind, ID: item.ID, Tags: map[string]string{keys[0]: ""}, Tagger: ec2api.Tagger})
+				marks := map[string]string{}
+				for _, key := range keys {
+					marks[key] = ""
+				}
+				holdings = append(holdings, resource.Holding{Kind: source.Kind, ID: item.ID, Tags: marks, Tagger: ec2api.Tagger})
 			}
 		}
 		return holdings, err

@@ -53,7 +53,7 @@ var elasticIPs = &elasticIPKind{ec2Kind[*types.Address, ObservedAddress]{
 		DeleteCalls: ec2api.Owned("ReleaseAddress"), Delete: releaseAddress,
 		BeforeDelete: func(p *resource.Planner, a ObservedAddress, step *engine.Step) {
 			handover.Of(p.Draft).Answers(a.ID, a.PublicIP)
-			step.Awaits = []engine.Condition{ready.Terminated(a.AssociatedWith)}
+			step.Awaits = []engine.Condition{ready.Terminated(a.AssociatedWith), engine.Unused(a.PublicIP)}
 		},
 	},
 	source: inventory.Addresses,
@@ -81,6 +81,12 @@ func (v *validator) elasticIPs() {
 		p.Field("name").UniqueName(address.Name, names)
 		tags.Validate(p.Field("tags"), address.Tags, v.Tags)
 	}
+}
+
+// hasIDTag is false of a NAT gateway's address, of an adopted one, and of one that release 2 allocated.
+func (a ObservedAddress) hasIDTag() bool {
+	_, has := a.Tags[tags.IDKey]
+	return has
 }
 
 func (a ObservedAddress) item() resource.Item {
@@ -132,10 +138,15 @@ func (k *elasticIPKind) ensure(df *differ) {
 		}
 	}
 	for _, address := range df.spec.ElasticIPs {
-		found, ref := k.Ensure(df.Planner, resource.Want[ObservedAddress]{
+		want := resource.Want[ObservedAddress]{
 			Name: address.Name, Tags: df.tagsFor(address.Name, address.Tags), InUse: func(a ObservedAddress) bool { return a.Associated },
 			Create: resource.Creation{Needs: []plan.Reference{df.vpc}, Do: allocateAddress}, Outputs: engine.Attributes(attrListed, "true"),
-		}, df.observed.Addresses)
+		}
+		// It is allocated with an empty tag, which gets its ID once that is known.
+		if found, ok := k.Find(df.Planner, want, df.observed.Addresses); !ok || found.hasIDTag() {
+			want.Tags[tags.IDKey] = found.ID
+		}
+		found, ref := k.Ensure(df.Planner, want, df.observed.Addresses)
 		ref.Outputs = tags.Merge(ref.Outputs, engine.Attributes(inventory.Association, found.AssociationID, inventory.Holder, found.AssociatedWith))
 		df.Provide(ref)
 		handover.Of(df.Draft).Answers(found.ID, found.PublicIP)
@@ -151,7 +162,7 @@ func (df *differ) deferHeldAddresses() {
 		}
 		df.Leave(a.ID)
 		df.afterMachines = append(df.afterMachines, func() {
-			if df.Enables(engine.Unused(a.ID)) || df.Enables(ready.Terminated(a.AssociatedWith)) {
+			if df.Enables(engine.Unused(a.ID)) || df.Enables(engine.Unused(a.PublicIP)) || df.Enables(ready.Terminated(a.AssociatedWith)) {
 				df.Drop(a.ID)
 				elasticIPs.Prune(df.Planner, []ObservedAddress{a})
 			} else {

@@ -61,6 +61,14 @@ func (df *differ) retireEndpoint(old ObservedEndpoint) {
 			handover.Of(df.Draft).Moves(handover.Move{Change: way.change, Old: []string{old.ID}, AcrossPasses: true})
 		}
 	}
+	facts := handover.Of(df.Draft)
+	df.Later(func() { // Servers may be moving to subnets that do not need it.
+		for _, subnet := range df.observed.Subnets {
+			leaving := facts.Evacuating(subnet.ID)
+			df.Prefer(engine.Removing(kind.Endpoint, old.Name), leaving...)
+			df.Prefer(nameRelease(old).Key(), leaving...)
+		}
+	})
 	linger := engine.Hold{
 		Key: engine.Creating(kind.Successor, "behind "+kind.Endpoint+" "+old.Name), ID: old.ID, Message: "stays while clients may have its addresses",
 		Enables: engine.AllUnused(old.ID), Watch: listEndpointCalls,

@@ -88,6 +88,7 @@ func (k *flowLogKind) calls(spec Spec) []awsapi.Call {
 	for _, f := range spec.FlowLogs {
 		if f.toBucket() {
 			inCallersName = append(inCallersName, awsapi.On([]awsapi.Call{{Action: "logs:CreateLogDelivery"}, {Action: "logs:DeleteLogDelivery"}}, "*")...)
+			inCallersName = append(inCallersName, f.bucketCalls()...)
 		} else {
 			inCallersName = append(inCallersName, awsapi.Call{Action: "iam:PassRole", Limit: awsapi.FlowLogRoles})
 		}
@@ -259,10 +260,16 @@ func (df *differ) flowLogCreation(f FlowLog) resource.Creation {
 		}
 		if f.toBucket() {
 			in.LogDestinationType = types.LogDestinationTypeS3
+			if err := f.checkBucketPolicy(ctx, run.Run); err != nil {
+				return resource.Item{}, err
+			}
 		}
 		out, err := ec2api.Client(run).CreateFlowLogs(ctx, in, ec2api.SendOnce)
 		made := awsapi.OrZero(out)
 		err = cmp.Or(err, ec2api.Unsuccessful(made.Unsuccessful))
+		if err != nil && f.toBucket() && strings.Contains(err.Error(), "Access Denied for LogDestination") {
+			return resource.Item{}, f.needsStatements("does not admit the delivery of logs")
+		}
 		if err != nil && strings.Contains(err.Error(), "Unable to assume") { // The role may be new.
 			err = run.WaitOut(err, "InvalidParameter")
 		}

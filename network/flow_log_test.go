@@ -2,14 +2,18 @@ package network_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsinfra/awsinfra/awstest"
+	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/test/passtest"
 	"github.com/awsinfra/awsinfra/network"
 )
@@ -45,4 +49,44 @@ func TestAFlowLogStaysIfAWSRefusesItsNewFormat(t *testing.T) {
 			assert.Equal(t, before[0].Config["traffic"], after[0].Config["traffic"])
 		})
 	}
+}
+
+func TestAFlowLogNeverCostsABucketItsPolicy(t *testing.T) {
+	const theirs = `{"Effect":"Deny","Principal":"*","Action":"s3:DeleteObject","Resource":"arn:aws:s3:::logs/*"}`
+	policyOf := func(statements string) string { return `{"Version":"2012-10-17","Statement":[` + statements + `]}` }
+	for _, mayChangeBuckets := range []bool{true, false} {
+		inAccount(t, func(t *testing.T, a *account) {
+			spec := zones(1)
+			spec.FlowLogs = []network.FlowLog{{Name: "audit", Destination: "arn:aws:s3:::logs/vpc/"}}
+			current := func() string {
+				return *must(s3.NewFromConfig(a.AdminConfig()).GetBucketPolicy(a.ctx, &s3.GetBucketPolicyInput{Bucket: aws.String("logs")})).Policy
+			}
+			a.SetBucketPolicy("logs", policyOf(theirs))
+			if !mayChangeBuckets {
+				require.NoError(t, a.SetPolicies([]byte(policyOf(`{"Effect":"Allow","Action":["ec2:*","logs:*"],"Resource":"*"}`))))
+			}
+
+			_, err := passtest.Persist(10*time.Minute, a.pass(spec))
+			require.ErrorIs(t, err, awserrors.Conflict)
+			assert.Zero(t, a.count(awstest.KindFlowLog))
+			assert.JSONEq(t, policyOf(theirs), current())
+
+			_, advice, _ := strings.Cut(err.Error(), "as ACCOUNT: ")
+			mended := policyOf(theirs + "," + strings.ReplaceAll(advice, "ACCOUNT", "123456789012"))
+			a.SetBucketPolicy("logs", mended)
+			a.settle(spec)
+			assert.Equal(t, 1, a.count(awstest.KindFlowLog))
+			assert.JSONEq(t, mended, current())
+		})
+	}
+}
+
+func TestABucketWithNoPolicyGetsAWSs(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		spec := zones(1)
+		spec.FlowLogs = []network.FlowLog{{Name: "audit", Destination: "arn:aws:s3:::logs"}}
+		a.SetBucketPolicy("logs", "")
+		a.settle(spec)
+		assert.Equal(t, 1, a.count(awstest.KindFlowLog))
+	})
 }

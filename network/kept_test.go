@@ -97,3 +97,43 @@ func TestAnEditThatNeedsThePlaceOfWhatWasAdoptedNeedsAPrune(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAddressWithTheTagsOfAnOldNATGatewaysIsReleasedOnlyByAPrune(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		spec := zones(1)
+		original := a.settle(spec).NATGateways["us-east-1a"].AllocationID
+		time.Sleep(2 * time.Hour)
+		copyID := *must(a.console.AllocateAddress(a.ctx, &ec2.AllocateAddressInput{})).AllocationId
+		for key, value := range a.tagsOf(original) {
+			a.tag(copyID, key, value)
+		}
+
+		a.settle(spec)
+		assert.Equal(t, 2, a.count(awstest.KindAddress))
+		spec.Prune = true
+		assert.Equal(t, original, a.settle(spec).NATGateways["us-east-1a"].AllocationID)
+		assert.Equal(t, 1, a.count(awstest.KindAddress))
+	})
+}
+
+func TestAPruneRemovesOnlyTheSecondaryRangesThatASpecHasListed(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		const ours, theirs = "100.64.0.0/16", "100.65.0.0/16"
+		spec := zones(1)
+		spec.VPC.SecondaryCIDRs = []string{ours}
+		spec.Subnets = []network.Subnet{{Name: "pods", Tier: network.Isolated, Zone: "us-east-1a", CIDR: "100.64.0.0/20"}}
+		vpcID := a.settle(spec).VPCID
+		must(a.console.AssociateVpcCidrBlock(a.ctx, &ec2.AssociateVpcCidrBlockInput{VpcId: &vpcID, CidrBlock: aws.String(theirs)}))
+
+		a.restart()
+		spec.VPC.SecondaryCIDRs, spec.Subnets = nil, nil
+		a.settle(spec)
+		assert.Contains(t, a.Resources(awstest.KindVPC)[0].Config, "cidr "+ours)
+
+		a.restart()
+		spec.Prune = true
+		a.settle(spec)
+		assert.NotContains(t, a.Resources(awstest.KindVPC)[0].Config, "cidr "+ours)
+		assert.Contains(t, a.Resources(awstest.KindVPC)[0].Config, "cidr "+theirs)
+	}, awstest.WithTimings(awstest.RealisticTimings()))
+}

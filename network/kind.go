@@ -10,6 +10,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
 	"github.com/awsinfra/awsinfra/internal/inventory"
+	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
@@ -176,7 +177,7 @@ func (k *ec2Kind[Raw, Have]) add(ob *observer, items []inventory.Item[Raw]) {
 // includes a resource of the owner's that has lost both its name tag and its status entry.
 func (k *ec2Kind[Raw, Have]) logicalName(ob *observer, item inventory.Item[Raw]) string {
 	switch {
-	case !ob.Selects(item.Tags):
+	case !ob.Selects(item.Tags), k.Name == kind.ElasticIP && tags.Copied(item.ID, item.Tags):
 		return ""
 	case ob.Deleting:
 		return cmp.Or(k.soleName, item.Name, item.ID)

@@ -163,7 +163,7 @@ func (df *differ) vacate(have ObservedACL, want ACL) (leaving int) {
 	if len(moves) > 0 && len(writesBetween(have.Ingress, want.Ingress))+len(writesBetween(have.Egress, want.Egress)) > 0 {
 		df.Hold(engine.Hold{
 			Key: engine.Creating(kind.Successor, kind.NetworkACL+" "+want.Name), Message: have.ID + " keeps its entries until its subnets have moved",
-			Enables: []engine.Condition{vacated(have.ID)}, After: moves, ForSuccessor: true, Passive: true,
+			Enables: []engine.Condition{vacated(have.ID)}, After: moves, ForSuccessor: true, Yields: true, Passive: true,
 		})
 	}
 	return len(moves)
@@ -227,13 +227,16 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, current Obs
 			return run.WaitOut(err, "InvalidAssociationID.NotFound")
 		},
 	}
-	handover.Opens(&step)
+	if current.ID != "" || !df.spec.ownsVPC() { // The owner's default ACL allows all, so to leave that opens nothing.
+		handover.Opens(&step)
+	}
 	if acl.Name != "" {
 		step.Fields[0], step.Needs = resource.RefField("networkACL", acl), append(step.Needs, acl)
 	}
 	step.Fields[0].From = current.ID
 	if have, exists := withID(df.observed.Subnets, s.ref.ID); exists && !have.Empty && df.losesTraffic(current, acl.Name) {
 		step.Interrupt("the subnet loses the traffic that only its old network ACL allows")
+		step.Enables = append(step.Enables, handover.Guarded{})
 	}
 	if current.ID == "" || acl.Name != "" || !slices.ContainsFunc(df.spec.NetworkACLs, func(listed ACL) bool { return listed.Name == current.Name }) {
 		df.Add(step)

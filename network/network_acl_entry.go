@@ -17,6 +17,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/plan"
@@ -216,7 +217,7 @@ func (df *differ) ensureEntries(list entryList, want, have []ACLEntry) {
 		if opened = opened || w.opens; opened {
 			step.Awaits = append(step.Awaits, narrowed{})
 		} else if !df.Enables(vacated(list.acl.ID)) { // Its subnets may be waiting for another ACL to open.
-			step.Enables = append(step.Enables, narrowed{})
+			step.Enables = append(step.Enables, narrowed{}, handover.Guarded{})
 		}
 		switch {
 		case !list.inUse || !w.closes:

@@ -1,6 +1,7 @@
 package network_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -84,5 +85,29 @@ func TestAMarkWithoutTargetsGainsThemAndStillFindsItsRoutes(t *testing.T) {
 		a.tag(table, key, released)
 		a.delete()
 		assert.NotContains(t, a.routes(table), "192.0.2.0/24")
+	})
+}
+
+func TestAReplacedRouteIsTheirsAlsoAmongMany(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		users := a.usersNetwork(zones(1))
+		table, ours, theirs := users.Subnets["private-1"].RouteTableID, a.AddTransitGateway(), a.AddTransitGateway()
+		before := a.tagsOf(table)
+		spec := byID(users, "private-1")
+		spec.RouteTables = []network.RouteTable{{ID: table}}
+		for i := range 40 {
+			spec.RouteTables[0].Routes = append(spec.RouteTables[0].Routes, network.Route{Destination: fmt.Sprintf("172.16.%d.0/24", i), Target: ours})
+		}
+		a.settle(spec)
+		time.Sleep(10 * time.Minute)
+		must(a.console.ReplaceRoute(a.ctx, &ec2.ReplaceRouteInput{
+			RouteTableId: &table, DestinationCidrBlock: aws.String("172.16.7.0/24"), TransitGatewayId: &theirs,
+		}))
+
+		a.restart()
+		a.delete()
+		assert.Equal(t, theirs, a.routes(table)["172.16.7.0/24"])
+		assert.Len(t, a.routes(table), 2, "it and the default route")
+		assert.Equal(t, before, a.tagsOf(table))
 	})
 }

@@ -2,17 +2,10 @@ package network
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
-	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
@@ -124,10 +117,7 @@ func (df *differ) deleteDroppedRoutes(t *desiredTable, table ObservedRouteTable)
 		facts := handover.Of(df.Draft)
 		df.Later(func() {
 			if isWayOut {
-				step.Awaits = append(step.Awaits, facts.NeedOfWayOut()...)
-				for _, s := range t.subnets { // Servers may be moving to subnets that have a way out.
-					step.Awaits = append(step.Awaits, facts.Evacuating(s.ref.ID)...)
-				}
+				step.Awaits = append(step.Awaits, df.needOfWayOut(t, step.Key(), route)...)
 			}
 			facts.Closes(step)
 			df.Add(step)
@@ -135,6 +125,27 @@ func (df *differ) deleteDroppedRoutes(t *desiredTable, table ObservedRouteTable)
 		deleted = append(deleted, engine.Done(step.Key()))
 	}
 	return deleted
+}
+
+// needOfWayOut returns what must hold before a table's default route is deleted.
+func (df *differ) needOfWayOut(t *desiredTable, deletion plan.Key, route ObservedRoute) []engine.Condition {
+	facts := handover.Of(df.Draft)
+	conditions := facts.NeedOfWayOut(t.subnetIDs())
+	if gateway, ok := withID(df.observed.NATGateways, route.Target); ok && len(conditions) > 0 {
+		address, _ := netip.ParseAddr(gateway.PublicIP) // A private gateway has none.
+		facts.LeavesFrom(deletion, address)
+	}
+	for _, id := range t.subnetIDs() { // Servers may be moving to subnets that have a way out.
+		conditions = append(conditions, facts.Evacuating(id)...)
+	}
+	return conditions
+}
+
+func (t *desiredTable) subnetIDs() (ids []string) {
+	for _, s := range t.subnets {
+		ids = append(ids, s.ref.ID)
+	}
+	return ids
 }
 
 // reportOthersRoute reports a route that someone has added to a table of the owner's.
@@ -251,9 +262,8 @@ func (df *differ) ensureRoute(t *desiredTable, table ObservedRouteTable, destina
 
 // addWayOut adds the step that creates a table's default route.
 func (df *differ) addWayOut(t *desiredTable, step engine.Step) {
-	var subnetIDs []string
 	for _, s := range t.subnets {
-		step.Enables, subnetIDs = append(step.Enables, ready.Routed(s.name)), append(subnetIDs, s.ref.ID)
+		step.Enables = append(step.Enables, ready.Routed(s.name))
 	}
 	if step.ID == "" { // The table is new.
 		df.Add(step)
@@ -262,7 +272,7 @@ func (df *differ) addWayOut(t *desiredTable, step engine.Step) {
 	df.newWays = append(df.newWays, newWay{change: step.Key()})
 	facts := handover.Of(df.Draft)
 	df.Later(func() {
-		step.Prefers = append(step.Prefers, facts.BeforeWayOut(subnetIDs)...)
+		step.Prefers = append(step.Prefers, facts.BeforeWayOut(t.subnetIDs())...)
 		df.Add(step)
 	})
 }
@@ -278,103 +288,4 @@ func (df *differ) whileNATNeeds(table ObservedRouteTable, route ObservedRoute) (
 		}
 	}
 	return moved
-}
-
-// routeInput puts a destination and a target in the fields that EC2 has for their types.
-func routeInput(tableID, destination, target string) *ec2.CreateRouteInput {
-	in := &ec2.CreateRouteInput{RouteTableId: &tableID}
-	switch {
-	case idPrefix(destination) == "pl":
-		in.DestinationPrefixListId = &destination
-	case isIPv6(destination):
-		in.DestinationIpv6CidrBlock = &destination
-	default:
-		in.DestinationCidrBlock = &destination
-	}
-	switch idPrefix(target) {
-	case "nat":
-		in.NatGatewayId = &target
-	case "eigw":
-		in.EgressOnlyInternetGatewayId = &target
-	case "tgw":
-		in.TransitGatewayId = &target
-	case "pcx":
-		in.VpcPeeringConnectionId = &target
-	case "eni":
-		in.NetworkInterfaceId = &target
-	case "i":
-		in.InstanceId = &target
-	case "vpce":
-		in.VpcEndpointId = &target
-	default:
-		in.GatewayId = &target
-	}
-	return in
-}
-
-func createRoute(table plan.Reference, destination string, target plan.Reference) engine.Action {
-	return func(ctx context.Context, run *engine.Run) error {
-		_, err := ec2api.Client(run).CreateRoute(ctx, routeInput(run.ID(table), destination, run.ID(target)))
-		if target.Name != "" { // The owner's gateway may have been attached only just now.
-			err = run.WaitOut(err, "InvalidParameterValue")
-		}
-		return cmp.Or(unattached(target, err), run.WaitOut(err, "RouteAlreadyExists", notRunning))
-	}
-}
-
-func replaceRoute(table plan.Reference, destination string, target plan.Reference) engine.Action {
-	return func(ctx context.Context, run *engine.Run) error {
-		in := routeInput(run.ID(table), destination, run.ID(target))
-		_, err := ec2api.Client(run).ReplaceRoute(ctx, &ec2.ReplaceRouteInput{
-			RouteTableId: in.RouteTableId, DestinationCidrBlock: in.DestinationCidrBlock,
-			DestinationIpv6CidrBlock: in.DestinationIpv6CidrBlock, DestinationPrefixListId: in.DestinationPrefixListId,
-			GatewayId: in.GatewayId, NatGatewayId: in.NatGatewayId, EgressOnlyInternetGatewayId: in.EgressOnlyInternetGatewayId,
-			TransitGatewayId: in.TransitGatewayId, VpcPeeringConnectionId: in.VpcPeeringConnectionId,
-			NetworkInterfaceId: in.NetworkInterfaceId, InstanceId: in.InstanceId, VpcEndpointId: in.VpcEndpointId,
-		})
-		return cmp.Or(unattached(target, err), run.WaitOut(err, "InvalidParameterValue", notRunning))
-	}
-}
-
-// unattached returns an error if err means that an extra route's target is not
-// attached to the VPC. EC2 says that it does not exist, or is of another network.
-// That is not permanent, since nobody can attach anything to a VPC before it is created.
-func unattached(target plan.Reference, err error) error {
-	unknown := awsapi.HasCode(err, "InvalidTransitGatewayID.NotFound", "InvalidVpcPeeringConnectionID.NotFound",
-		"InvalidVpnGatewayID.NotFound", "InvalidGatewayID.NotFound",
-		"InvalidNetworkInterfaceID.NotFound", "InvalidInstanceID.NotFound", "InvalidVpcEndpointId.NotFound")
-	if err == nil || target.Kind != "" || !unknown && !strings.Contains(err.Error(), "different networks") {
-		return nil
-	}
-	return &awserrors.Error{
-		Kind: awserrors.Conflict, Code: awsapi.Code(err),
-		Err: fmt.Errorf("%s must exist and be attached to the VPC: %w", target.ID, awserrors.Classify(err)),
-	}
-}
-
-func deleteRoute(tableID, destination string) engine.Action {
-	return func(ctx context.Context, run *engine.Run) error {
-		in := routeInput(tableID, destination, "")
-		_, err := ec2api.Client(run).DeleteRoute(ctx, &ec2.DeleteRouteInput{
-			RouteTableId: in.RouteTableId, DestinationCidrBlock: in.DestinationCidrBlock,
-			DestinationIpv6CidrBlock: in.DestinationIpv6CidrBlock, DestinationPrefixListId: in.DestinationPrefixListId,
-		})
-		// A table that AWS does not know yet still has the route, so the tag must go on listing it.
-		return run.WaitOut(err, "InvalidRouteTableID.NotFound")
-	}
-}
-
-// checkNotRoutedTo keeps a gateway that the spec has dropped while someone else's
-// route table uses it. AWS would delete it, and leave that route a black hole.
-func checkNotRoutedTo(ctx context.Context, run *engine.Run, gateway ObservedResource) error {
-	if run.Deleting || gateway.VPCID == "" {
-		return nil
-	}
-	tables, err := ec2api.RouteTables(ctx, run, ec2api.Filter("vpc-id", gateway.VPCID))
-	for _, table := range tables {
-		if routeTableFrom(ObservedResource{}, table).routesTo(gateway.ID) && !run.Selects(ec2api.TagMap(table.Tags)) {
-			return awserrors.Blocked.Errorf("is not deleted, as the route table %s leads to it", aws.ToString(table.RouteTableId))
-		}
-	}
-	return err
 }

@@ -2,9 +2,11 @@ package network
 
 import (
 	"slices"
+	"time"
 
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/tags"
 )
 
 // What the spec drops is deleted, as it can be made again. That is not so of a listed
@@ -36,7 +38,25 @@ func (k *elasticIPKind) spare(df *differ) {
 			df.Annotate(k.Name, a.Name, attrListed, "true")
 		}
 	}
+	for _, a := range df.observed.Addresses {
+		switch {
+		case df.Selects(a.Tags) && tags.Copied(a.ID, a.Tags):
+			resource.LeaveAlone(df.Draft, k.Name, a.Tags[tags.NameKey], a.ID, "has the tags of another address, so someone else allocated it; it is left alone")
+		case a.owned() && !df.spec.Prune && !df.Kept(a.ID) && df.mayBeCopy(a):
+			k.Spare(df.Planner, a, "has the name of another address, and may be someone's copy; prune releases it")
+		}
+	}
 	k.ec2Kind.spare(df)
+}
+
+// mayBeCopy reports a second address of one name that is not known for a duplicate of the library's own making.
+// A listed one's has the tag for its ID. A NAT gateway's is swept within minutes of that gateway's create.
+func (df *differ) mayBeCopy(a ObservedAddress) bool {
+	if slices.ContainsFunc(df.spec.ElasticIPs, func(listed ElasticIP) bool { return listed.Name == a.Name }) {
+		return !a.hasIDTag()
+	}
+	gateway, exists := df.natGatewayOf(a.Name)
+	return exists && df.Kept(gateway.ID) && gateway.AllocationID != a.ID && df.Now.Sub(gateway.Created) > time.Hour+df.Window
 }
 
 // wasListed tells an address that the spec has dropped from its list from a NAT gateway's, and from a duplicate. With

@@ -106,3 +106,17 @@ func TestUntaggedResourceThatTheSpecDropsIsLetGo(t *testing.T) {
 		assert.Equal(t, 1, a.count(awstest.KindEndpoint))
 	})
 }
+
+func TestASubnetThatLostTheOwnersTagKeepsItsWayOutInADelete(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		private := a.settle(zones(1)).Subnets["private-1"]
+		time.Sleep(10 * time.Minute)
+		routes := a.routes(private.RouteTableID)
+		must(a.console.DeleteTags(a.ctx, &ec2.DeleteTagsInput{Resources: []string{private.ID}, Tags: []types.Tag{{Key: aws.String("awsinfra:owner")}}}))
+
+		_, err := passtest.Persist(20*time.Minute, a.deletePass)
+		require.ErrorIs(t, err, awserrors.Blocked)
+		assert.Equal(t, 1, a.count(awstest.KindNATGateway))
+		assert.Equal(t, routes, a.routes(private.RouteTableID))
+	})
+}

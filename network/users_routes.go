@@ -24,7 +24,7 @@ import (
 
 // The owner's mark on a table of the user's is a digest of [partItem] and of the destinations
 // that the owner routes there. It does what [routesKey] does for an owned table. After a space comes a digest of
-// the [targetItem] of each route, if that fits. Release 2 wrote none. This is a stored format.
+// the [targetItem] of each route. What does not fit goes on in a second tag. Release 2 wrote no targets. This is a stored format.
 
 // maxMark is the length of the longest tag value.
 const maxMark = 256
@@ -67,10 +67,28 @@ func (t *desiredTable) mark(destinations tags.Digest, table ObservedRouteTable, 
 			}
 		}
 	}
-	if mark := string(destinations) + " " + string(targets); len(mark) <= maxMark {
+	if mark := string(destinations) + " " + string(targets); len(mark) <= 2*maxMark {
 		return mark
 	}
-	return string(destinations)
+	return string(destinations) + " " + string(tags.DigestOf(items...))
+}
+
+// markEdit returns the edit that gives a table a mark, or with "" none.
+func markEdit(keys []string, have map[string]string, mark string) tags.Edit {
+	edit := tags.Edit{Set: map[string]string{}}
+	for _, key := range keys {
+		part := mark[:min(len(mark), maxMark)]
+		switch mark = mark[len(part):]; {
+		case part == have[key]:
+			continue
+		case part == "":
+			edit.Remove = append(edit.Remove, key)
+		default:
+			edit.Set[key] = part
+		}
+		edit.Fields = append(edit.Fields, plan.Field{Name: "tags." + key, From: have[key], To: part})
+	}
+	return edit
 }
 
 var usersRoutesCalls = ec2api.Service.Calls(awsapi.UsersRouteTables, "CreateRoute", "ReplaceRoute", "DeleteRoute", "CreateTags", "DeleteTags")
@@ -121,8 +139,8 @@ func surveyUsersRoutes(ctx context.Context, ob *observer) (_ engine.Decision, er
 
 // keepRoutesIn makes the owner's routes in a table of the user's those given.
 func (df *differ) keepRoutesIn(table ObservedRouteTable, routes []Route) {
-	key := df.Identity.MarkKey()
-	destinations, targets, _ := strings.Cut(table.Tags[key], " ")
+	keys := df.Identity.MarkKeys()
+	destinations, targets, _ := strings.Cut(table.Tags[keys[0]]+table.Tags[keys[1]], " ")
 	ours := tags.Digest(destinations)
 	if ours != "" && !df.Spanning && !ours.Has(partItem(df.Identity)) {
 		if len(routes) > 0 {
@@ -145,14 +163,11 @@ func (df *differ) keepRoutesIn(table ObservedRouteTable, routes []Route) {
 	}
 
 	deleted := df.deleteDroppedRoutes(t, table)
-	edit, unseen := tags.Edit{Fields: []plan.Field{{Name: "tags." + key, From: table.Tags[key]}}}, df.unseenRoutes(t, table)
+	mark, unseen := "", df.unseenRoutes(t, table)
 	if want := tags.DigestOf(sorted.Keys(t.routes)...).Union(unseen); want != "" {
-		mark := t.mark(want.Union(tags.DigestOf(partItem(df.Identity))), table, unseen != "")
-		edit.Set, edit.Fields[0].To = map[string]string{key: mark}, mark
-	} else {
-		edit.Remove = []string{key}
+		mark = t.mark(want.Union(tags.DigestOf(partItem(df.Identity))), table, unseen != "")
 	}
-	if edit.Fields[0].To != table.Tags[key] {
+	if edit := markEdit(keys, table.Tags, mark); !edit.Empty() {
 		step := ec2api.Tagger.Step(t.ref, edit, table.ID)
 		step.Awaits = deleted
 		df.Add(step)

@@ -3,7 +3,6 @@ package network
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -21,7 +20,6 @@ import (
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
-	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
@@ -33,6 +31,8 @@ type ObservedVPC struct {
 	CIDRs []string
 	// AssociatingCIDRs are not usable yet. An IPv6 one that is not chosen yet is "::/0".
 	AssociatingCIDRs []string
+	// DisassociatingCIDRs are on their way out.
+	DisassociatingCIDRs []string
 	// FailedCIDRs has AWS's reason for each association that failed, by CIDR. IPv6 ones are all under "::/0".
 	FailedCIDRs  map[string][]string
 	DNSSupport   bool
@@ -60,6 +60,7 @@ var modifyVPCCalls = ec2api.Owned("ModifyVpcAttribute")
 func (k *vpcKind) calls(spec Spec) []awsapi.Call {
 	return k.callsIf(spec.createsVPC(), ec2api.Reads("DescribeVpcAttribute"), modifyVPCCalls, blockers.Calls,
 		awsapi.When(spec.VPC.IPv6 || len(spec.VPC.SecondaryCIDRs) > 0, associateCIDRCalls),
+		awsapi.When(spec.Prune || len(spec.VPC.SecondaryCIDRs) > 0, disassociateCIDRCalls),
 		awsapi.When(spec.VPC.IPv6, awsapi.On(slices.Concat(k.CreateCalls, associateCIDRCalls), "ipv6pool-ec2/*")))
 }
 
@@ -77,6 +78,8 @@ func vpcFrom(base ObservedResource, vpc *types.Vpc) ObservedVPC {
 		switch code := awsapi.OrZero(state).State; {
 		case code == types.VpcCidrBlockStateCodeAssociating && !slices.Contains(o.CIDRs, cidr):
 			o.AssociatingCIDRs = append(o.AssociatingCIDRs, cidr)
+		case code == types.VpcCidrBlockStateCodeDisassociating:
+			o.DisassociatingCIDRs = append(o.DisassociatingCIDRs, cidr)
 		case code == types.VpcCidrBlockStateCodeFailing, code == types.VpcCidrBlockStateCodeFailed:
 			o.noteFailure(cidr, aws.ToString(state.StatusMessage))
 		}
@@ -238,6 +241,7 @@ func (df *differ) ensureOwnedVPC() {
 	if listed, _, _ := df.extraKindsInUse(found.Tags); listed != "" {
 		want.Tags[kindsKey] = listed
 	}
+	df.listSecondaryCIDRs(want.Tags, found)
 	recordedIsUnseen := !ok || record.ID != "" && record.ID != found.ID
 	lost, isUntagged := vpcs.untagged(df.Draft, kind.VPCName, df.observed.VPCs)
 	var hidden []string
@@ -288,6 +292,9 @@ func (df *differ) configureVPC(found ObservedVPC) {
 		df.enableDNS(found)
 	}
 	df.ensureIPv4CIDRs(found)
+	for _, cidr := range found.DisassociatingCIDRs {
+		df.Hold(engine.Hold{Key: engine.Removing(kind.VPCRange, cidr), Message: "is being disassociated", Watch: inventory.VPCs.Calls})
+	}
 	df.ensureIPv6CIDR(found)
 }
 
@@ -320,108 +327,6 @@ func (df *differ) enableDNS(found ObservedVPC) {
 			return nil
 		},
 	})
-}
-
-// ipv6CIDRName is the logical name of the VPC's IPv6 CIDR.
-const ipv6CIDRName = "ipv6"
-
-var associateCIDRCalls = ec2api.Owned("AssociateVpcCidrBlock")
-
-// ipv6CIDRs are only ever created. They are read, and deleted, with their VPC.
-var ipv6CIDRs = resource.Kind[ObservedVPC]{Name: kind.VPCRange, CreateCalls: associateCIDRCalls, Idempotency: engine.NotIdempotent}
-
-// cidrAssociated holds once the VPC has the CIDR with this logical name.
-func cidrAssociated(name string) engine.Condition {
-	return engine.Done(engine.Creating(kind.VPCRange, name))
-}
-
-// ipv4CIDRs lists the CIDRs of the VPC to create, the primary first.
-func (s Spec) ipv4CIDRs() []string {
-	cidrs := []string{prefixOf(s.VPC.CIDR).String()}
-	for _, cidr := range s.VPC.SecondaryCIDRs {
-		cidrs = append(cidrs, prefixOf(cidr).String())
-	}
-	return cidrs
-}
-
-func (df *differ) ensureIPv4CIDRs(found ObservedVPC) {
-	want := df.spec.ipv4CIDRs()
-	if len(found.CIDRs) > 0 && !isIPv6(found.CIDRs[0]) && prefixOf(found.CIDRs[0]).String() != want[0] {
-		df.immutable("vpc.cidr", found.ObservedResource, "the range "+found.CIDRs[0], want[0])
-	}
-	for _, cidr := range want[1:] {
-		if !slices.Contains(df.vpc.CIDRs, cidr) {
-			df.vpc.CIDRs = append(df.vpc.CIDRs, cidr)
-		}
-		switch {
-		case slices.Contains(found.CIDRs, cidr):
-		case slices.Contains(found.AssociatingCIDRs, cidr):
-			df.waitForCIDR(cidr)
-		case len(found.FailedCIDRs[cidr]) >= maxFailures:
-			df.giveUpOnCIDR(cidr, found.FailedCIDRs[cidr])
-		default:
-			df.Add(engine.Step{
-				Change: resource.Create(kind.VPCRange, cidr), Calls: associateCIDRCalls, Needs: []plan.Reference{df.vpc},
-				Do: func(ctx context.Context, run *engine.Run) error {
-					in := &ec2.AssociateVpcCidrBlockInput{VpcId: aws.String(run.ID(df.vpc)), CidrBlock: &cidr}
-					_, err := ec2api.Client(run).AssociateVpcCidrBlock(ctx, in)
-					run.Settling("is being associated")
-					return run.WaitOut(err, "CidrConflict", "InvalidVpc.Range", "CidrLimitExceeded")
-				},
-			})
-		}
-	}
-
-	for _, cidr := range found.CIDRs {
-		prefix := prefixOf(cidr)
-		if slices.Contains(want, prefix.String()) || df.spec.VPC.IPv6 && prefix == df.ipv6 {
-			continue
-		}
-		df.Drift(kind.VPCRange, cidr, found.ID, "is not in the spec, and ranges are never removed")
-		if i := slices.IndexFunc(want, func(other string) bool { return prefixOf(other).Overlaps(prefix) }); i > 0 {
-			df.invalid(fmt.Sprintf("vpc.secondaryCIDRs[%d]", i-1), "%s overlaps %s, which the VPC has", want[i], cidr)
-		}
-	}
-}
-
-// ensureIPv6CIDR gives the CIDR a status entry of its own, since asking twice gives the VPC two.
-func (df *differ) ensureIPv6CIDR(found ObservedVPC) {
-	associating := slices.ContainsFunc(found.AssociatingCIDRs, isIPv6)
-	if df.ipv6.IsValid() || associating {
-		df.Record(kind.VPCRange, ipv6CIDRName, found.ID, nil)
-	}
-	if df.ipv6.IsValid() || !df.spec.VPC.IPv6 {
-		return
-	}
-	df.vpc.Incomplete = true
-	if associating || found.ID == "" { // A new VPC asks for it in its create.
-		df.waitForCIDR(ipv6CIDRName)
-		return
-	}
-	if reasons := found.FailedCIDRs[anywhereIPv6]; len(reasons) >= maxFailures {
-		df.giveUpOnCIDR(ipv6CIDRName, reasons)
-		return
-	}
-	associate := func(ctx context.Context, run resource.Run) (resource.Item, error) {
-		in := &ec2.AssociateVpcCidrBlockInput{VpcId: &found.ID, AmazonProvidedIpv6CidrBlock: aws.Bool(true)}
-		_, err := ec2api.Client(run).AssociateVpcCidrBlock(ctx, in, ec2api.SendOnce)
-		return resource.Item{ID: found.ID, Phase: resource.Coming, State: "being associated"}, err
-	}
-	create := resource.Creation{Fields: []plan.Field{{Name: "cidr", Unknown: true}}, Do: associate}
-	ipv6CIDRs.Ensure(df.Planner, resource.Want[ObservedVPC]{Name: ipv6CIDRName, Create: create}, nil)
-}
-
-func (df *differ) waitForCIDR(name string) {
-	df.Hold(engine.Hold{
-		Key: engine.Creating(kind.VPCRange, name), Message: "is not associated yet", Watch: inventory.VPCs.Calls, Patience: longestPending + df.Window,
-	})
-}
-
-// giveUpOnCIDR stops asking for a CIDR that AWS accepts and then fails.
-func (df *differ) giveUpOnCIDR(name string, reasons []string) {
-	df.waitForCIDR(name)
-	df.Fail(kind.VPCRange, name, awserrors.Conflict.Errorf(
-		"AWS failed to associate it %d times (%s); mend that, and associate it by hand", len(reasons), strings.Join(sorted.Set(reasons), "; ")))
 }
 
 func deleteVPC(ctx context.Context, run *engine.Run, vpc ObservedVPC) error {

@@ -136,6 +136,9 @@ func (c *decision) move() {
 	if len(c.have.Members) > 0 { // Those that it gains meanwhile start in the old subnets.
 		moving += max(c.server.Size-len(c.have.Members), 0)
 	}
+	if len(left) == 0 { // One stays where it is, however many a rollout has launched meanwhile.
+		moving = min(moving, c.server.Size-1)
+	}
 	if moving > 0 {
 		step.Destroys, step.Caution = true, "AWS replaces up to "+members(moving)+", each after its successor is in service"
 	}

@@ -119,7 +119,7 @@ func (b *batcher) refuse(grants []Grant, err error) error {
 	}
 	refusal := b.side.blame(grants, err)
 	// Lag gives the same code as a peer that does not exist, but not for a whole window.
-	if awsapi.HasCode(err, "InvalidGroup.NotFound") && b.run.Stalled() {
+	if awsapi.HasCode(err, "InvalidGroup.NotFound", "InvalidPrefixListID.NotFound") && b.run.Stalled() {
 		refusal.Kind = awserrors.Conflict
 	}
 	b.refusals = append(b.refusals, refusal)

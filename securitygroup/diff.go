@@ -56,6 +56,8 @@ func (component) Diff(d *engine.Draft, spec Spec, observed Observed) {
 		m, plannable := locate(member{Group: g, path: fmt.Sprintf("groups[%d]", i), ref: plan.Reference{Kind: kind.SecurityGroup, Name: g.name()}})
 		if plannable {
 			members = append(members, m)
+		} else {
+			handover.Of(d).LacksRules()
 		}
 		d.Provide(m.ref)
 	}

@@ -192,7 +192,7 @@ func (p *planner) authorize(r *replacement) {
 	}
 	step := engine.Step{Calls: r.dir.authorizeCalls(), Needs: []plan.Reference{r.group}, Do: r.authorize}
 	step.Enables = append(r.ready(), handover.Authorized{}, handover.Opened{})
-	step.Awaits, step.Prefers = []engine.Condition{handover.Closed{}}, []engine.Condition{handover.Rerouted{}}
+	step.Awaits, step.Prefers = []engine.Condition{handover.Closed{}}, []engine.Condition{handover.Guarded{}}
 	if slices.ContainsFunc(r.add, func(g Grant) bool { return slices.Contains(p.nat.CIDRs, g.CIDR.String()) }) {
 		step.Enables = append(step.Enables, ready.NATAdmitted(kind.NATAddressesName))
 	}

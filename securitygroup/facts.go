@@ -62,7 +62,7 @@ func (p *planner) revokeOnceSpare(s side, needed neededRules) {
 	p.Add(step)
 }
 
-// withhold plans, in a step of their own, the new grants that would open old servers to the internet.
+// withhold plans, in a step of their own, the new grants that would open what neither spec does.
 // It returns the rest, and those grants with the condition that they are authorized.
 func (p *planner) withhold(m member, s side, grants []Grant) (rest []Grant, withheld neededRules) {
 	hasWayOut := len(p.nat.CIDRs) > 0 || p.nat.Incomplete

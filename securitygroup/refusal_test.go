@@ -65,7 +65,7 @@ func TestBadRuleFailsAloneAndTheDroppedRuleIsRevoked(t *testing.T) {
 	}{
 		"tcp 5432 " + unknownGroup: {from(tcp(5432), unknownGroup), awserrors.Conflict},
 		"tcp 22 " + unknownGroup:   {from(tcp(22), unknownGroup), awserrors.Conflict},
-		"tcp 22 " + unknownList:    {fromList(22, unknownList), awserrors.Invalid},
+		"tcp 22 " + unknownList:    {fromList(22, unknownList), awserrors.Conflict},
 		"tcp 5432 typo":            {from(tcp(5432), "typo"), awserrors.Conflict},
 		"tcp 666 " + rangeB:        {tcp(666, rangeB), awserrors.Invalid},
 	} {
@@ -172,8 +172,8 @@ func TestGoodRuleBesideABadOneInSomeoneElsesGroupIsRecorded(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fixture) {
 		spec := specOf(sg.Group{ID: f.addGroup("theirs"), Ingress: []sg.Rule{tcp(1, rangeA), fromList(2, unknownList)}})
 		f.cloud.SetLag(awstest.Lag{For: time.Minute, Hidden: true})
-		_, err := f.reconcile(spec)()
-		require.ErrorIs(t, err, awserrors.Invalid)
+		result, _ := f.reconcile(spec)() // The list may only be new, so this is no error yet.
+		require.False(t, result.Ready)
 		require.Len(t, f.ingress("theirs"), 1)
 		passtest.Ready(t, f.delete)
 		assert.Empty(t, f.ingress("theirs"))

@@ -73,5 +73,6 @@ func (r *replacement) stillNeeded(b *batcher, add []Grant) func(ObservedGrant) b
 }
 
 func (r *replacement) revokeDropped(ctx context.Context, run *engine.Run) error {
-	return r.revoke(ctx, run, r.drop)
+	// A group that EC2 does not know yet still has its default egress, so nothing may be put in it.
+	return run.WaitOut(r.revoke(ctx, run, r.drop), "InvalidGroup.NotFound")
 }

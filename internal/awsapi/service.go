@@ -73,7 +73,7 @@ func (s *Service) Calls(limit Limit, operations ...string) []Call {
 
 // On declares that calls are also authorized for resources that never have the
 // owner's tag. Each is the end of an ARN of the call's service, such as
-// "key-pair/admin" or "snapshot/*", or "*" for any resource.
+// "key-pair/admin" or "snapshot/*". It may also be a whole ARN, or "*" for any resource.
 func On(calls []Call, resources ...string) (listed []Call) {
 	for _, call := range calls {
 		for _, resource := range resources {

@@ -30,3 +30,11 @@ func V2Client(pass engine.Pass) *elbv2.Client {
 func ClassicClient(pass engine.Pass) *elb.Client {
 	return engine.Client(pass, Classic, func(cfg aws.Config) *elb.Client { return elb.NewFromConfig(cfg) })
 }
+
+// Users is what a cluster has in front of its load balancers and behind them, for whose sake a pass reads more.
+type Users struct {
+	// WithMachines are the logical names of the load balancers whose targets are read.
+	WithMachines []string
+	// Records and ScalingGroups say that there are some, which may move from one load balancer to another.
+	Records, ScalingGroups bool
+}

@@ -25,6 +25,7 @@ type Draft struct {
 	foreseen    []plan.Change
 	edges       graph
 	alsoEnables map[plan.Key][]Condition
+	alsoPrefers map[plan.Key][]Condition
 	records     records
 	forgotten   map[recordKey]bool
 	references  references
@@ -42,7 +43,7 @@ func newDraft(basis plan.Basis, job Job) *Draft {
 	d := &Draft{
 		view: newView(basis, job), records: records{}, references: references{}, alsoEnables: map[plan.Key][]Condition{},
 		forgotten: map[recordKey]bool{}, staying: map[string]bool{}, used: map[string]bool{}, failed: map[recordKey]bool{},
-		attached: map[reflect.Type]any{}, planned: map[plan.Key]bool{}, destroyed: map[string]bool{},
+		alsoPrefers: map[plan.Key][]Condition{}, attached: map[reflect.Type]any{}, planned: map[plan.Key]bool{}, destroyed: map[string]bool{},
 	}
 	d.Learn(basis.References)
 	return d

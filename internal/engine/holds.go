@@ -29,6 +29,8 @@ type Hold struct {
 	// ForSuccessor marks a hold that keeps an old resource until the successors in
 	// After are ready. It gives way if they cannot be made while the old one exists.
 	ForSuccessor bool
+	// Yields marks such a hold as the one to give way, should several wait for each other.
+	Yields bool
 	// Watch are the reads that can tell the hold's end. If all holds have some, a
 	// pass that only waits makes no others.
 	Watch []awsapi.Call

@@ -51,6 +51,11 @@ func (d *Draft) Enable(key plan.Key, conditions ...Condition) {
 	d.alsoEnables[key] = append(d.alsoEnables[key], conditions...)
 }
 
+// Prefer adds to the Prefers of the steps with a key, be they on the draft yet or not.
+func (d *Draft) Prefer(key plan.Key, conditions ...Condition) {
+	d.alsoPrefers[key] = append(d.alsoPrefers[key], conditions...)
+}
+
 // Between calls decide, makes the creates that it adds await some conditions, and all that it adds enable others.
 // It reports whether decide has found a fault.
 func (d *Draft) Between(awaits, enables []Condition, decide func()) (failed bool) {
@@ -139,7 +144,7 @@ func (d *Draft) order() error {
 		return awserrors.Invalid.Errorf("%s and other changes wait for each other; make the edit in smaller steps", describe(key))
 	}
 	for i := range d.steps {
-		for _, condition := range d.steps[i].Prefers {
+		for _, condition := range slices.Concat(d.steps[i].Prefers, d.alsoPrefers[d.steps[i].Key()]) {
 			edges.addUnlessCircular(&d.steps[i], enablers[condition])
 		}
 	}
@@ -209,7 +214,7 @@ func (d *Draft) breakBeforeMake(edges graph) {
 	})
 }
 
-// successorHolds returns the holds that are ForSuccessor. Those that keep a delete come last, and so give way first:
+// successorHolds returns the holds that are ForSuccessor. The later ones give way first, and those that keep a delete come late:
 // an old machine should rather go early than a record move early, to what does not serve yet.
 func (d *Draft) successorHolds() []Hold {
 	keepsDelete := map[plan.Key]bool{}
@@ -218,17 +223,19 @@ func (d *Draft) successorHolds() []Hold {
 			keepsDelete[key] = keepsDelete[key] || step.Action == plan.Delete
 		}
 	}
-	var first, last []Hold
+	var first, late, last []Hold
 	for _, hold := range d.holds {
 		switch {
 		case !hold.ForSuccessor:
-		case keepsDelete[hold.Key]:
+		case hold.Yields:
 			last = append(last, hold)
+		case keepsDelete[hold.Key]:
+			late = append(late, hold)
 		default:
 			first = append(first, hold)
 		}
 	}
-	return append(first, last...)
+	return slices.Concat(first, late, last)
 }
 
 // cycle returns a key that waits for itself, if any of from waits for one.

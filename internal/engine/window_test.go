@@ -104,7 +104,8 @@ func TestWhenARecordedResourceMayBeCreatedAgain(t *testing.T) {
 			planned, err := engine.Diff(vpcs{}, spec{[]string{"a"}, engine.Idempotency(idempotency)}, observed{Basis: basis})
 			require.NoError(t, err)
 			assert.Equal(t, want, len(planned.Changes) == 1, "%s, idempotency %d", name, idempotency)
-			assert.Equal(t, want, len(planned.Waits) == 0, "%s, idempotency %d", name, idempotency)
+			waits := slices.ContainsFunc(planned.Waits, func(wait plan.Note) bool { return wait.Name == "a" })
+			assert.Equal(t, want, !waits, "%s, idempotency %d", name, idempotency)
 		}
 	}
 }

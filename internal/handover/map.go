@@ -43,10 +43,12 @@ type Map struct {
 	// sortedFor is how many pools and servers there were when their targets were sorted.
 	sortedFor [2]int
 
-	occupants   []Occupant
-	rules       []Rule
-	wantedRules []Rule
-	flows       []neededFlow
+	occupants    []Occupant
+	rules        []Rule
+	wantedRules  []Rule
+	lacksRules   bool
+	flows        []neededFlow
+	redirections []redirection
 	// changingOccupants is the answer of changing, for the first changingFor occupants.
 	changingOccupants []Occupant
 	changingFor       int
@@ -215,6 +217,7 @@ func (m *Map) finish() {
 			}
 		}
 	}
+	m.orderRedirections()
 	m.judgeClosings()
 	m.showHealth()
 }

@@ -55,6 +55,9 @@ func (m *Map) AddRules(have, want []Rule) {
 	m.rules, m.wantedRules = append(m.rules, have...), append(m.wantedRules, want...)
 }
 
+// LacksRules states that some wanted rules are not known yet, as when reads do not show a new group.
+func (m *Map) LacksRules() { m.lacksRules = true }
+
 // Occupant is something that is in security groups: a machine, a scaling group or a load balancer.
 type Occupant struct {
 	plan.Reference
@@ -90,6 +93,40 @@ type neededFlow struct {
 // SendsUntil states a flow that a change ends, as the change of a health check's port does.
 func (m *Map) SendsUntil(change plan.Key, flow Flow) {
 	m.flows = append(m.flows, neededFlow{Flow: flow, until: change})
+}
+
+// redirection is a change after which a load balancer sends other flows to the targets that it has.
+type redirection struct {
+	change plan.Key
+	flows  []Flow
+}
+
+// SendsFrom states flows that a change begins. It waits for the servers whose security groups admit
+// those only once they have been replaced, or have joined others.
+func (m *Map) SendsFrom(change plan.Key, flows []Flow) {
+	m.redirections = append(m.redirections, redirection{change, flows})
+}
+
+func (m *Map) orderRedirections() {
+	admits := func(groups []string, flow Flow) bool {
+		return slices.ContainsFunc(slices.Concat(m.rules, m.wantedRules), func(r Rule) bool {
+			return !r.Egress && slices.Contains(groups, r.Group) && r.carries(flow)
+		})
+	}
+	for _, r := range m.redirections {
+		var need Need
+		for _, o := range m.changing() {
+			isClosed := func(flow Flow) bool { return admits(o.Lacks, flow) && !admits(sorted.Without(o.Has, o.Lacks), flow) }
+			// A successor that fails the old health check could never relieve it.
+			isStranded := o.Fate == Retired && slices.ContainsFunc(m.flows, func(old neededFlow) bool {
+				return old.until == r.change && !admits(o.Wants, old.Flow)
+			})
+			if o.Kind != kind.LoadBalancer && slices.ContainsFunc(r.flows, isClosed) && !isStranded {
+				need.add(o)
+			}
+		}
+		m.d.Prefer(r.change, need.Until...)
+	}
 }
 
 // LeavesFrom states that traffic goes out from a public address until a change, as it does from a NAT gateway's.
@@ -174,7 +211,7 @@ func (m *Map) NeedOfRule(r Rule) (need Need) {
 		need.Until = append(need.Until, Authorized{})
 	}
 	for _, o := range m.occupants {
-		if len(elsewhere) > 0 && slices.Contains(o.Has, r.Group) && m.losesAName(o.ID) {
+		if (len(elsewhere) > 0 || m.lacksRules) && slices.Contains(o.Has, r.Group) && m.losesAName(o.ID) {
 			need.Until = append(need.Until, Idle(o.ID))
 		}
 		if m.isCheckedThrough(o, r) {

@@ -14,6 +14,7 @@ import (
 //
 //	The edit                                                  What waits
 //	Servers lose their public addresses, and get a wide rule  The rule, until the old ones are gone
+//	A name leaves a load balancer, which is to admit more     The rule, until no client has that name
 //	A name leaves a public address, and a subnet gets a NAT   The route, until no client has that address
 //	A name moves inside the VPC, and a subnet loses its NAT   The same
 
@@ -29,15 +30,16 @@ type Narrowed struct{}
 // Subject returns the same for every pass.
 func (Narrowed) Subject() string { return "all" }
 
-// Rerouted says the same of the routes that are deleted as soon as an endpoint serves in their place.
-type Rerouted struct{}
+// Guarded says the same of the closings that take some steps: a network ACL that is to deny more, and a route
+// that is deleted once an endpoint serves in its place. Those may need an opening themselves, so it is only preferred.
+type Guarded struct{}
 
 // Subject returns the same for every pass.
-func (Rerouted) Subject() string { return "all" }
+func (Guarded) Subject() string { return "all" }
 
 // Opens makes a step that opens a way wait for those that close one. A rule cannot wait for [Narrowed], so it does not use this.
 func Opens(step *engine.Step) {
-	step.Awaits, step.Prefers = append(step.Awaits, Closed{}, Narrowed{}), append(step.Prefers, Rerouted{})
+	step.Awaits, step.Prefers = append(step.Awaits, Closed{}, Narrowed{}), append(step.Prefers, Guarded{})
 }
 
 // Closes states a step that closes a way. Unless it has something to wait for, it comes before [Closed].
@@ -48,7 +50,7 @@ func (m *Map) judgeClosings() {
 		switch {
 		case slices.ContainsFunc(step.Awaits, m.d.Enables):
 		case slices.ContainsFunc(step.Prefers, m.d.Enables):
-			m.d.Enable(step.Key(), Rerouted{})
+			m.d.Enable(step.Key(), Guarded{})
 		default:
 			m.d.Enable(step.Key(), Closed{})
 		}
@@ -110,31 +112,57 @@ func (m *Map) publicLeft(counts func(Name) bool) (conditions []engine.Condition)
 	return conditions
 }
 
-// NeedOfWayOut returns what must hold before a subnet loses its default route. Its
-// clients reach a name that moves inside the VPC by that route, for as long as they have the old answer.
-func (m *Map) NeedOfWayOut() []engine.Condition { return m.publicLeft(m.leadsInside) }
+// NeedOfWayOut returns what must hold before some subnets lose their default route. Their clients reach a name that moves
+// inside the VPC by that route, for as long as they have the old answer. A new server must not get the route, though.
+func (m *Map) NeedOfWayOut(subnetIDs []string) []engine.Condition {
+	if slices.ContainsFunc(m.servers, func(s *Server) bool { return s.Incomplete && s.isToBeIn(subnetIDs) }) {
+		return nil
+	}
+	return m.publicLeft(m.leadsInside)
+}
+
+func (s *Server) isToBeIn(subnetIDs []string) bool {
+	return slices.ContainsFunc(s.Subnets, func(id string) bool { return slices.Contains(subnetIDs, id) })
+}
 
 // BeforeWayOut returns what should hold before some subnets get a default route. Their clients would reach
 // what a name is leaving, which may admit more than its successor. Servers that must prove themselves get theirs at once.
 func (m *Map) BeforeWayOut(subnetIDs []string) []engine.Condition {
-	if slices.ContainsFunc(m.servers, func(s *Server) bool {
-		isThere := slices.ContainsFunc(s.Subnets, func(id string) bool { return slices.Contains(subnetIDs, id) })
-		return isThere && (s.Incomplete || len(s.Destinations) > 0)
-	}) {
+	if slices.ContainsFunc(m.servers, func(s *Server) bool { return s.isToBeIn(subnetIDs) && (s.Incomplete || len(s.Destinations) > 0) }) {
 		return nil
 	}
 	return m.publicLeft(func(Name) bool { return true })
 }
 
-// Exposure returns what must hold before a group gets a rule for a public range. Its old servers
-// may have public addresses that their successors lack, and the rule would open those to the internet.
-func (m *Map) Exposure(r Rule) (until []engine.Condition) {
+// Exposure returns what should hold before a group gets a rule, which would open what neither spec does.
+func (m *Map) Exposure(r Rule) []engine.Condition {
+	return append(m.exposureOfServers(r), m.exposureOfNames(r)...)
+}
+
+// exposureOfNames is for a load balancer that a name is leaving. Clients would reach its new ports by that name.
+func (m *Map) exposureOfNames(r Rule) (until []engine.Condition) {
+	if r.Egress || !r.Range.IsValid() || m.provesThrough(r) {
+		return nil
+	}
+	for _, o := range m.occupants {
+		switch {
+		case slices.Contains(o.Wants, r.Group) && m.IsNamed(o.Reference):
+			return nil
+		case o.Kind == kind.LoadBalancer && slices.Contains(o.Has, r.Group) && m.losesAName(o.ID):
+			until = append(until, Idle(o.ID))
+		}
+	}
+	return until
+}
+
+// exposureOfServers is for old servers with public addresses that their successors lack.
+func (m *Map) exposureOfServers(r Rule) (until []engine.Condition) {
 	if !r.Range.IsValid() || r.Range.Addr().IsPrivate() || !r.Range.Addr().Is4() || m.provesThrough(r) {
 		return nil
 	}
 	for _, o := range m.occupants {
 		switch {
-		case o.Fate == Listed && slices.Contains(o.Wants, r.Group) && (o.WantsPublic || o.Kind == kind.LoadBalancer || m.isNamed(o)):
+		case o.Fate == Listed && slices.Contains(o.Wants, r.Group) && (o.WantsPublic || o.Kind == kind.LoadBalancer || m.IsNamed(o.Reference)):
 			return nil
 		case !o.Public || !slices.Contains(o.Has, r.Group):
 		case o.Fate == Retired:
@@ -153,6 +181,7 @@ func (m *Map) provesThrough(r Rule) bool {
 	return !r.Egress && slices.ContainsFunc(m.pools, func(p *Pool) bool { return slices.ContainsFunc(p.WantedFlows, r.carries) })
 }
 
-func (m *Map) isNamed(o Occupant) bool {
-	return slices.ContainsFunc(m.names, func(name Name) bool { return name.Target.Kind == o.Kind && name.Target.Name == o.Name })
+// IsNamed reports whether a record is to lead to a machine or a load balancer.
+func (m *Map) IsNamed(ref plan.Reference) bool {
+	return slices.ContainsFunc(m.names, func(name Name) bool { return name.Target.Kind == ref.Kind && name.Target.Name == ref.Name })
 }

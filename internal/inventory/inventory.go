@@ -102,7 +102,7 @@ func (s Source[T]) Items(r *engine.Reader, found []T) []Item[T] {
 		if s.Ended == nil || !s.Ended(resource) {
 			item.Tags = r.Claim(item.ID, item.Tags)
 		}
-		if r.Identity.Owns(item.Tags) {
+		if r.Identity.Owns(item.Tags) && (s.Kind != kind.ElasticIP || !tags.Copied(item.ID, item.Tags)) {
 			item.Name = cmp.Or(r.RecordedName(s.Kind, item.ID), item.Tags[tags.NameKey])
 		}
 		if item.ID != "" {

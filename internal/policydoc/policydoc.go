@@ -126,3 +126,20 @@ func HasPrincipals(text string) bool {
 	doc, _ := parse(text)
 	return !slices.ContainsFunc(doc.Statement, func(s statement) bool { return len(s.Principal)+len(s.NotPrincipal) == 0 })
 }
+
+// Admits reports whether a resource's policy has a statement that lets a service do an action on some
+// ARN that begins with a prefix. It does not weigh conditions or denials.
+func Admits(text, service, action, arnPrefix string) bool {
+	doc, _ := parse(text)
+	return slices.ContainsFunc(doc.Statement, func(s statement) bool {
+		return s.Effect == "Allow" && slices.Contains(s.Principal["Service"], service) &&
+			slices.ContainsFunc(lower(s.Action), func(pattern string) bool { return beginsLike(pattern, strings.ToLower(action)) }) &&
+			slices.ContainsFunc(s.Resource, func(pattern string) bool { return beginsLike(pattern, arnPrefix) })
+	})
+}
+
+// beginsLike compares a pattern, up to its first wildcard, with the beginning of a text.
+func beginsLike(pattern, text string) bool {
+	literal, _, isWild := strings.Cut(pattern, "*")
+	return isWild && strings.HasPrefix(text, literal) || literal == text || strings.HasSuffix(text, "/") && strings.HasPrefix(literal, text)
+}

@@ -52,27 +52,27 @@ func (t Tagger) Step(ref plan.Reference, edit tags.Edit, ids ...string) engine.S
 	return step
 }
 
-// listKey holds a digest of what the owner has added to a resource and that has no tags
+// ListKey holds a digest of what the owner has added to a resource and that has no tags
 // of its own, such as a role's policies. The rest is other people's. It is a stored format.
-const listKey = tags.Prefix + "added"
+const ListKey = tags.Prefix + "added"
 
 // List returns the tag of a resource that is created with some items.
 func List(items ...string) map[string]string {
-	return engine.Attributes(listKey, string(tags.DigestOf(items...)))
+	return engine.Attributes(ListKey, string(tags.DigestOf(items...)))
 }
 
 // Listed reports whether a resource's tags say that the owner has added an item.
-func Listed(all map[string]string, item string) bool { return tags.Digest(all[listKey]).Has(item) }
+func Listed(all map[string]string, item string) bool { return tags.Digest(all[ListKey]).Has(item) }
 
 // KeepList keeps the tag of [List] right for a resource that exists. An item enters
 // it by the change that is returned, and leaves it after the removals.
 func (t Tagger) KeepList(d *engine.Draft, ref plan.Reference, have map[string]string, items []string, removals []plan.Key) (entered plan.Key) {
-	old, final := tags.Digest(have[listKey]), tags.DigestOf(items...)
+	old, final := tags.Digest(have[ListKey]), tags.DigestOf(items...)
 	if tags.LeftOut(have) {
 		old = final
 	}
 	set := func(key plan.Key, to tags.Digest, after ...plan.Key) {
-		step := t.Step(ref, tags.Edit{Set: map[string]string{listKey: string(to)}}, ref.ID)
+		step := t.Step(ref, tags.Edit{Set: map[string]string{ListKey: string(to)}}, ref.ID)
 		step.Action, step.Kind, step.Awaits = key.Action, key.Kind, engine.AllDone(after...)
 		d.Add(step)
 	}

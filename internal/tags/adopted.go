@@ -1,6 +1,7 @@
 package tags
 
 import (
+	"cmp"
 	"encoding/hex"
 	"maps"
 	"slices"
@@ -14,6 +15,8 @@ const (
 	// AdoptedKey holds an adopted resource's own ID. Such a resource has no name or
 	// client token of the library's, so only this tells it from a copy with its tags.
 	AdoptedKey = Prefix + "adopted"
+	// IDKey holds a listed Elastic IP's own ID, to the same end, as it has no client token. It is empty at first.
+	IDKey      = Prefix + "id"
 	markPrefix = Prefix + "mark:"
 
 	// Limit is how many tags AWS allows a resource, besides its own.
@@ -24,6 +27,11 @@ const (
 
 // Adopted reports whether tags mark the resource with this ID as adopted.
 func Adopted(id string, all map[string]string) bool { return id != "" && all[AdoptedKey] == id }
+
+// Copied reports whether the tags of the resource with this ID are another resource's.
+func Copied(id string, all map[string]string) bool {
+	return cmp.Or(all[IDKey], all[AdoptedKey], id) != id
+}
 
 // AsAdopted returns tags from [Identity.For] or [Identity.Marks] as the adopted
 // resource with this ID has them: with its mark, and without the default Name.
@@ -60,10 +68,13 @@ func (id Identity) MarkKey() string {
 	return markPrefix + hex.EncodeToString(sum[:8])
 }
 
+// MarkKeys returns [Identity.MarkKey], and then the key of what does not fit in that tag.
+func (id Identity) MarkKeys() []string { return []string{id.MarkKey(), id.MarkKey() + ":more"} }
+
 // KeysIn lists the keys of the library's tags that this owner has set, among all.
 func (id Identity) KeysIn(all map[string]string) []string {
 	return slices.DeleteFunc(sorted.Keys(Own(all)), func(key string) bool {
-		return key != id.MarkKey() && (!id.Owns(all) || strings.HasPrefix(key, markPrefix))
+		return !slices.Contains(id.MarkKeys(), key) && (!id.Owns(all) || strings.HasPrefix(key, markPrefix))
 	})
 }
 

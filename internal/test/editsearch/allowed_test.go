@@ -48,6 +48,13 @@ var allowedMarks = []allowedMark{
 		flag: interrupts, kinds: []string{kind.Instance, kind.Target}, actions: onDelete,
 		only: holdsWantedAddress, excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passesMachine(way) },
 	}, {
+		// The machine is down meanwhile in any case.
+		reason: "a fixed private IP passes to a successor", phrase: "fixed `privateIP`",
+		flag: interrupts, kinds: []string{kind.Listener, kind.ListenerRule},
+		only: func(m mark) bool {
+			return m.edit.to.on["privateIP"] && strings.Contains(m.Caution, "cannot exist together")
+		},
+	}, {
 		reason: "a machine's public address changes", phrase: "one public address",
 		flag: interrupts, kinds: []string{kind.AddressAssociation, kind.Instance, kind.Interface}, only: changesPublicAddress,
 		excuses: func(m mark, _ probe, way awstest.Path) bool { return m.passesMachine(way) && !isBalancedPath(way) },
@@ -131,7 +138,10 @@ var allowedMarks = []allowedMark{
 		flag: interrupts, kinds: []string{kind.AddressAssociation},
 	}, {
 		reason: "a machine stops forwarding", phrase: "`sourceDestCheck`",
-		flag: interrupts, kinds: []string{kind.Instance}, actions: onUpdate, only: settingChanges("routeToMachine", "usersTable"),
+		flag: interrupts, kinds: []string{kind.Instance}, actions: onUpdate,
+		only: func(m mark) bool {
+			return changes(m.edit, func(b *build) bool { return m.machineIn(b.spec).SourceDestCheck == nil })
+		},
 	}, {
 		reason: "a DNS name ends", phrase: "name stops resolving",
 		flag: interrupts, kinds: []string{kind.Record, kind.LoadBalancer}, actions: onDelete,
@@ -298,7 +308,10 @@ var allowedRefusals = []allowedRefusal{
 		},
 	}, {
 		reason: "a network balancer's fixed address changes", phrase: "AWS takes one only as a subnet is added",
-		kind: awserrors.Invalid, text: regexp.MustCompile(`loadBalancers\[\d\]\.addresses`), only: refusedSetting("balancerAddress"),
+		kind: awserrors.Invalid, text: regexp.MustCompile(`loadBalancers\[\d\]\.addresses`),
+		only: func(e *edit) bool { // An edit without prune may have dropped it.
+			return refusedSetting("balancerAddress")(e) || e.to.isNLB() && e.inventory.has("<address "+e.spec.LoadBalancers[0].Name+">") && !e.to.on["balancerAddress"]
+		},
 	}, {
 		reason: "the VPC's range changes", phrase: "A VPC's or subnet's range",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(vpc\.cidr|zoneCount|zones)`),
@@ -330,6 +343,11 @@ var allowedRefusals = []allowedRefusal{
 	}, {
 		reason: "a machine that has ended is listed again", phrase: "To replace it, give it a new `uid` or",
 		kind: awserrors.Gone, text: regexp.MustCompile(`^instance `), afterWrites: true, only: (*edit).revivesMachine,
+	}, {
+		// Someone else may be about to register its targets.
+		reason: "traffic that is served would go to a group with no targets", phrase: "A successor that never serves",
+		kind: awserrors.Stuck, text: regexp.MustCompile(`^target-group .*it has no target`), afterWrites: true,
+		only: func(e *edit) bool { return e.to.Count == 0 && !e.to.hasGroups() },
 	}, {
 		reason: "a fixed private IP is held until a prune", phrase: "fixed `privateIP`",
 		text: regexp.MustCompile(`privateIP|private IP`),

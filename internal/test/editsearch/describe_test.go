@@ -188,9 +188,7 @@ func normalize(r awstest.Resource, key, value string, isMember bool, history []m
 		return value, now.on["retain"] || !ever(func(m model) bool { return m.on["retain"] })
 	case key == "description" && r.Kind == awstest.KindSecurityGroup: // AWS cannot change it, and a spec with none takes any.
 		return value, now.on["groupDescription"]
-	case strings.Contains(key, " 100.64.0.0/16"), strings.HasPrefix(key, "cidr 100.64."): // A range is never taken from a VPC, as it could not be had again. It is drift.
-		return value, now.on["secondaryRange"]
-	case ownIPv6Range.MatchString(key), key == "egress -1 ::/0": // The same, with the rules for the VPC's ranges.
+	case ownIPv6Range.MatchString(key), key == "egress -1 ::/0": // It could not be had again, so it stays as drift, with its rules.
 		return value, now.IPv6 != "off" || !ever(func(m model) bool { return m.IPv6 != "off" })
 	case key == "boundary": // To be safe, this is never removed.
 		return value, now.on["boundary"]
@@ -279,7 +277,7 @@ func withoutPrunable(all []difference) []difference {
 			return false
 		case !d.isExtra:
 			return true
-		case d.fact == "", strings.HasPrefix(d.fact, "record "):
+		case d.fact == "", strings.HasPrefix(d.fact, "record "), strings.Contains(d.fact, " 100.64.0.0/16"):
 			return false
 		case servesOn && (strings.HasPrefix(d.label, "<security-group ") || strings.HasPrefix(d.fact, "route ")):
 			return false

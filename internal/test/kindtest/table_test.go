@@ -68,9 +68,8 @@ var table = []Row{
 		Tags: ec2Tags, Another: anotherEgressOnlyGateway, Delete: deleteEgressOnlyGateway,
 	},
 	{
-		// Nothing tells a copy from the duplicate that a lost reply leaves, so an unused one is released.
 		Kind: kind.ElasticIP, Spec: network(oneZone + `, "elasticIPs": [{"name": "gate"}]`),
-		Tags: ec2Tags, Another: anotherAddress, Delete: releaseAddress,
+		Tags: ec2Tags, Another: anotherAddress, Copy: Kept, Delete: releaseAddress,
 	},
 	{
 		Kind: kind.AddressAssociation,

@@ -190,8 +190,8 @@ func TestTheModuleDoesNotRequireKubernetes(t *testing.T) {
 	assert.NotRegexp(t, `k8s\.io/|controller-runtime`, string(text))
 }
 
-func TestTheLibraryLinksAtMost18Modules(t *testing.T) {
-	// The count is of cluster with all that it may import, and includes this module.
+func TestTheLibraryLinksOnlyTheseModules(t *testing.T) {
+	// They are those of cluster, with all that it may import.
 	args := []string{"list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}"}
 	for _, dir := range append(rules()["cluster"].imports, "cluster") {
 		if _, err := os.Stat(path.Join(root, dir)); err == nil && dir != "internal" {
@@ -201,8 +201,18 @@ func TestTheLibraryLinksAtMost18Modules(t *testing.T) {
 	out, err := goCommand(t, args...)
 	require.NoError(t, err)
 	modules := slices.Compact(slices.Sorted(strings.FieldsSeq(out)))
-	assert.Contains(t, modules, module)
-	assert.LessOrEqual(t, len(modules), 18, "%q", modules)
+	const sdk = "github.com/aws/aws-sdk-go-v2"
+	want := []string{module, sdk, "github.com/aws/smithy-go", "github.com/go-logr/logr"}
+	for _, part := range []string{
+		"aws/protocol/eventstream", "internal/configsources", "internal/endpoints/v2", "internal/v4a",
+		"service/autoscaling", "service/ec2", "service/elasticloadbalancing", "service/elasticloadbalancingv2",
+		"service/iam", "service/internal/accept-encoding", "service/internal/checksum", "service/internal/presigned-url",
+		"service/internal/s3shared", "service/route53", "service/s3", "service/ssm",
+		"service/sts",
+	} {
+		want = append(want, sdk+"/"+part)
+	}
+	assert.ElementsMatch(t, want, modules)
 }
 
 func TestOnlyItsOwnPackageLinksTheClientOfAnExtension(t *testing.T) {
