@@ -64,7 +64,7 @@ func TestAStoredClusterIsBuiltAsItWas(t *testing.T) {
 		var want map[string]description
 		require.NoError(t, json.Unmarshal([]byte(stored(t, "resources.json")), &want))
 		// The recording has no marks.
-		want["vpc main"].Tags["awsinfra:added"] = string(tags.DigestOf("100.64.0.0/16"))
+		want["vpc main"].Tags["awsinfra:added"] = string(tags.DigestOf("10.1.0.0/16"))
 		for _, d := range want {
 			if d.Tags["awsinfra:name"] == "node-1" {
 				d.Tags["awsinfra:launch"] += "." + string(tags.DigestOf("spotMaxPrice=0"))
