@@ -239,6 +239,7 @@ func (df *differ) diffMachines() {
 	df.diffBalancing()
 	df.refuseWithoutPrimaryIPv6()
 	df.warnOfPrivateSubnets()
+	df.warnOfMissingAddresses()
 	df.warnOfClosedPorts()
 	df.warnOfCheckedRouters()
 }

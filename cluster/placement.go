@@ -50,7 +50,7 @@ func (p parts) place(d *engine.Draft, spec Spec, tiers map[network.Tier][]scope.
 			pl.covered[lb.Name] = append(pl.covered[lb.Name], d.Resolve(kind.Subnet, ref).Zone)
 		}
 	}
-	pl.placeScalingGroups(p.pools.Groups)
+	pl.placeScalingGroups(p.pools.Groups, o.Network)
 	present, uids, unlisted := map[string]string{}, map[string]string{}, unlistedSubnets(tiers, o)
 	wantedUIDs := map[string]string{}
 	for _, m := range spec.Machines {

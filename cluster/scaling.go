@@ -8,6 +8,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/loadbalancer"
+	"github.com/awsinfra/awsinfra/network"
 	"github.com/awsinfra/awsinfra/role"
 	"github.com/awsinfra/awsinfra/scalinggroup"
 	"github.com/awsinfra/awsinfra/scope"
@@ -54,7 +55,7 @@ func (s Spec) validateExtensions(root check.Path, p parts) {
 }
 
 // placeScalingGroups gives each the subnets of its tiers, but for those in zones that its load balancers do not serve.
-func (pl placer) placeScalingGroups(groups []scalinggroup.Group) {
+func (pl placer) placeScalingGroups(groups []scalinggroup.Group, o network.Observed) {
 	for i := range groups {
 		g := &groups[i]
 		isServed := func(ref scope.Ref) bool {
@@ -65,12 +66,26 @@ func (pl placer) placeScalingGroups(groups []scalinggroup.Group) {
 		}
 		var subnets []scope.Ref
 		for _, ref := range g.Subnets {
-			members, _ := pl.members(ref)
+			members, sought := pl.membersInZone(ref, o)
 			if len(members) == 0 {
-				pl.Refuse(check.Invalid(fmt.Sprintf("scalingGroups[%d].subnets", i), "the network has no %s subnet", ref.Name))
+				pl.Refuse(check.Invalid(fmt.Sprintf("scalingGroups[%d].subnets", i), "the network has no %s", sought))
 			}
 			subnets = append(subnets, preferring(preferring(members, isServed), func(ref scope.Ref) bool { return pl.isStandard(pl.Resolve(kind.Subnet, ref).Zone) })...)
 		}
 		g.Subnets = subnets
 	}
+}
+
+// membersInZone is members for a reference that may narrow its tier to a zone, as "private.us-east-1a" does.
+// It also says what was sought.
+func (pl placer) membersInZone(ref scope.Ref, o network.Observed) (members []scope.Ref, sought string) {
+	tier, zone, narrowed := strings.Cut(ref.Name, ".")
+	if !narrowed || !namesTier(scope.Ref{Name: tier}) || pl.Resolve(kind.Subnet, ref).Zone != "" { // A subnet may have that very name.
+		members, _ = pl.members(ref)
+		return members, ref.Name + " subnet"
+	}
+	members, _ = pl.members(scope.Ref{Name: tier})
+	name := networks.ZoneName(o, zone)
+	elsewhere := func(member scope.Ref) bool { return pl.Resolve(kind.Subnet, member).Zone != name }
+	return slices.DeleteFunc(slices.Clone(members), elsewhere), tier + " subnet in " + zone
 }

@@ -36,6 +36,25 @@ func (df *differ) warnOfPrivateSubnets() {
 	}
 }
 
+// warnOfMissingAddresses names what has no public address in a public subnet, from where no NAT gateway leads out.
+func (df *differ) warnOfMissingAddresses() {
+	const harm = "no public address in the public subnet %s, and so no way out over IPv4; set publicIP, or choose a private subnet"
+	isPublic := func(ref scope.Ref) bool {
+		return slices.ContainsFunc(df.tiers[network.Public], func(other scope.Ref) bool { return df.same(kind.Subnet, ref, other) })
+	}
+	for i := range df.machines.Instances {
+		if in := &df.machines.Instances[i]; !in.PublicIP && in.ElasticIP == (scope.Ref{}) && isPublic(in.Subnet) {
+			df.Warn(kind.Instance, in.Name, "has "+harm, in.Subnet)
+		}
+	}
+	for i := range df.pools.Groups {
+		g := &df.pools.Groups[i]
+		if j := slices.IndexFunc(g.Subnets, isPublic); j >= 0 && !g.PublicIP {
+			df.Warn(kind.ScalingGroup, g.Name, "its members have "+harm, g.Subnets[j])
+		}
+	}
+}
+
 // warnOfCheckedRouters warns of machines that would drop what is routed to them.
 func (df *differ) warnOfCheckedRouters() {
 	warned := map[string]bool{"": true}
