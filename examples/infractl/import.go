@@ -25,7 +25,7 @@ func (a *app) importEstate(ctx context.Context) error {
 	}
 	ctx, cancel := a.limit(ctx)
 	defer cancel()
-	cfg, err := a.credentialed(ctx, a.in.Region)
+	cfg, err := a.credentialed(ctx, a.in.Region, a.in.AssumeRoles)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (a *app) importEstate(ctx context.Context) error {
 	s.warnOfChanges(ctx, imported.Spec)
 	a.info.Headingf("Imported %s: %d to adopt, %d left alone. Nothing is changed until the definition is applied.",
 		s.subject(), len(imported.Spec.Adopt), len(imported.LeftAlone))
-	return a.print(input.Definition{Owner: a.in.Owner, Region: cfg.Region, Spec: imported.Spec})
+	return a.print(input.Definition{Owner: a.in.Owner, Region: cfg.Region, AssumeRoles: a.in.AssumeRoles, Spec: imported.Spec})
 }
 
 // warnOfChanges tells of whatever an apply would do besides adopting.

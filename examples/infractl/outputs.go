@@ -23,6 +23,14 @@ func (a *app) outputs(ctx context.Context) error {
 	return a.print(cluster.Outputs(status))
 }
 
+func (a *app) hasStoredOutputs(ctx context.Context, owner scope.Owner) bool {
+	if a.state == "" {
+		return false
+	}
+	status, err := scope.NewFile(owner, a.state).Load(ctx)
+	return err == nil && len(status.Resources) > 0
+}
+
 // discover rebuilds the status from AWS.
 func (a *app) discover(ctx context.Context) (scope.Status, error) {
 	ctx, cancel := a.limit(ctx)

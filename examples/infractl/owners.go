@@ -9,7 +9,7 @@ import (
 func (a *app) owners(ctx context.Context) error {
 	ctx, cancel := a.limit(ctx)
 	defer cancel()
-	cfg, err := a.credentialed(ctx, "")
+	cfg, err := a.credentialed(ctx, "", nil)
 	if err != nil {
 		return err
 	}

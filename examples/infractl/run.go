@@ -138,11 +138,12 @@ func (a *app) load(ctx context.Context) (*input.Input, error) {
 		Env: a.env, Strict: a.strict, Prune: a.prune, OwnerOnly: a.needsOnlyOwner() && !a.simulate || a.is("import"),
 		SpecOptional: a.is("policy") && (a.allowImport || a.release),
 	}
+	opts.NoSurvey = a.is("policy")
 	switch {
 	case a.simulate:
-		opts.Finder = func(string) capi.Finder { return simulate.Finder{} }
+		opts.Finder = func(input.Definition) capi.Finder { return simulate.Finder{} }
 	case !a.is("convert"):
-		opts.Finder = func(region string) capi.Finder { return &finder{app: a, ctx: ctx, region: region} }
+		opts.Finder = func(of input.Definition) capi.Finder { return a.newFinder(ctx, of) }
 	}
 	return input.Load(files, opts)
 }

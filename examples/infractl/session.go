@@ -3,16 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
-	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/examples/infractl/internal/simulate"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -20,10 +16,6 @@ import (
 
 // simulatedPoll is the pause between passes on a simulated AWS, where nothing takes time.
 const simulatedPoll = 20 * time.Millisecond
-
-func loadConfig(ctx context.Context, region string) (aws.Config, error) {
-	return config.LoadDefaultConfig(ctx, config.WithRegion(region))
-}
 
 // session is the input's cluster in one account and region.
 type session struct {
@@ -35,39 +27,11 @@ type session struct {
 	approval *approval
 }
 
-func (a *app) awsConfig(ctx context.Context, region string) (aws.Config, error) {
-	cfg, err := a.loadConfig(ctx, region)
-	switch {
-	case err != nil:
-		return cfg, fmt.Errorf("the AWS configuration could not be loaded: %w", err)
-	case cfg.Region == "":
-		return cfg, errors.New("no region: set one in the file, in AWS_REGION or in the AWS profile")
-	}
-	return cfg, nil
-}
-
-// credentialed is awsConfig, and checks the credentials for the sake of the hint.
-func (a *app) credentialed(ctx context.Context, region string) (aws.Config, error) {
-	cfg, err := a.awsConfig(ctx, region)
-	switch {
-	case err != nil:
-		return cfg, err
-	case cfg.Credentials == nil:
-		err = errors.New("none are configured")
-	default:
-		_, err = cfg.Credentials.Retrieve(ctx)
-	}
-	if err != nil {
-		return cfg, awserrors.Denied.Errorf("no AWS credentials (--simulate needs none): %w", err)
-	}
-	return cfg, nil
-}
-
 func (a *app) connect(ctx context.Context) (*session, error) {
 	if a.simulate {
 		return a.connectSimulated(ctx)
 	}
-	cfg, err := a.credentialed(ctx, a.in.Region)
+	cfg, err := a.credentialed(ctx, a.in.Region, a.in.AssumeRoles)
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +68,9 @@ func (a *app) connectSimulated(ctx context.Context) (*session, error) {
 	}
 	if len(a.in.Spec.Adopt)+len(a.in.Spec.Network.Adopt) > 0 {
 		a.log.Warning("with --simulate there is nothing to adopt, so all is built anew")
+	}
+	for _, zone := range account.UnusualZones {
+		a.log.Warning("most accounts have no zone " + zone + ", which is simulated only because the spec needs it")
 	}
 	a.in.Spec = account.Spec
 	a.out.Respell(account.Originals)
@@ -177,6 +144,9 @@ func (a *app) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 // subject says whose resources the session works on, and where.
 func (s *session) subject() string {
 	subject := s.in.Owner.String() + " in " + s.config.Region
+	if roles := s.in.AssumeRoles; len(roles) > 0 && !s.simulate {
+		subject += " as " + roles[len(roles)-1].RoleARN
+	}
 	switch {
 	case s.simulate:
 		return subject + " (simulated)"

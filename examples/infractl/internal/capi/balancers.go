@@ -17,17 +17,31 @@ const (
 	secondarySuffix = "-secondary"
 )
 
-// balancerSpecs lists the balancers that are wanted. The first need not be written.
-func (c *converter) balancerSpecs() []*document.Value {
+// writtenBalancers includes those that are disabled. The first need not be written.
+func (c *converter) writtenBalancers() []*document.Value {
 	specs := []*document.Value{c.awsSpec.Get("controlPlaneLoadBalancer")}
 	if secondary := c.awsSpec.Get(secondaryKey); secondary.Present() {
 		specs = append(specs, secondary)
 	}
-	return slices.DeleteFunc(specs, func(v *document.Value) bool { return strings.EqualFold(v.Get("loadBalancerType").Text(), "disabled") })
+	return specs
+}
+
+// balancerSpecs lists the balancers that are wanted.
+func (c *converter) balancerSpecs() []*document.Value {
+	return slices.DeleteFunc(c.writtenBalancers(), isDisabled)
+}
+
+func isDisabled(balancer *document.Value) bool {
+	return strings.EqualFold(balancer.Get("loadBalancerType").Text(), "disabled")
 }
 
 func (c *converter) balancers() {
 	c.Spec.LoadBalancers = nil
+	for _, v := range c.writtenBalancers() {
+		if isDisabled(v) {
+			c.ignoreUnread(v, "the balancer is disabled")
+		}
+	}
 	if i := c.group(cluster.APIBalancer); i >= 0 {
 		c.Spec.SecurityGroups[i].Ingress = nil // Each balancer adds its own.
 	}
@@ -79,9 +93,12 @@ func (c *converter) balancer(path string, v *document.Value) loadbalancer.LoadBa
 	}
 	for _, extra := range v.Get("additionalListeners").Items() {
 		at, check := index(path+".listeners", len(lb.Listeners)), extra.Get("healthCheck")
-		listener := loadbalancer.Listener{Port: extra.Get("port").Int(), Protocol: loadbalancer.Protocol(extra.Get("protocol").Text())}
+		listener := loadbalancer.Listener{
+			Port: c.from(at+".port", extra.Get("port")).Int(), Protocol: loadbalancer.Protocol(c.from(at+".protocol", extra.Get("protocol")).Text()),
+		}
 		c.tune(&listener, at, extra, check.Get("protocol"))
-		listener.HealthCheck.Port, listener.HealthCheck.Path = check.Get("port").Int(), check.Get("path").Text()
+		listener.HealthCheck.Port = c.from(at+".healthCheck.port", check.Get("port")).Int()
+		listener.HealthCheck.Path = c.from(at+".healthCheck.path", check.Get("path")).Text()
 		lb.Listeners = append(lb.Listeners, listener)
 	}
 	return lb
@@ -94,8 +111,8 @@ func (c *converter) tune(listener *loadbalancer.Listener, path string, v, checkP
 	check := v.Get("healthCheck")
 	listener.HealthCheck = loadbalancer.HealthCheck{
 		Protocol:           loadbalancer.Protocol(strings.ToUpper(c.from(path+".healthCheck.protocol", checkProtocol).Text())),
-		IntervalSeconds:    check.Get("intervalSeconds").Int(),
-		TimeoutSeconds:     check.Get("timeoutSeconds").Int(),
+		IntervalSeconds:    c.from(path+".healthCheck.intervalSeconds", check.Get("intervalSeconds")).Int(),
+		TimeoutSeconds:     c.from(path+".healthCheck.timeoutSeconds", check.Get("timeoutSeconds")).Int(),
 		HealthyThreshold:   c.from(path+".healthCheck.healthyThreshold", check.Get("thresholdCount")).Int(),
 		UnhealthyThreshold: c.from(path+".healthCheck.unhealthyThreshold", check.Get("unhealthyThresholdCount")).Int(),
 	}
@@ -106,6 +123,9 @@ func (c *converter) admit(lb loadbalancer.LoadBalancer, path string, v *document
 	custom, internal := v.Get("ingressRules"), lb.Scheme == loadbalancer.Internal
 	restricted := c.group(cluster.APIBalancer) >= 0 && len(custom.Items()) > 0
 	for i, listener := range lb.Listeners {
+		if listener.Port == 0 { // The listener's own error says so.
+			continue
+		}
 		origin := c.Locate(index(path+".listeners", i) + ".port")
 		rule := tcp("Kubernetes API", listener.Port, listener.Port)
 		if i > 0 {

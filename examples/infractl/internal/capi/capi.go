@@ -1,7 +1,7 @@
 // Package capi converts Cluster API manifests, from v1alpha2 to v1beta2, to a cluster.Spec.
 //
 // Fields are taken under any name that a version gave them. Whatever is left
-// unread in an AWS object gets a warning, so nothing is dropped in silence.
+// unread in an AWS object gets a warning, or an error if it may change the account or who can get in.
 package capi
 
 import (
@@ -23,6 +23,8 @@ const MaxMachines = 5000
 type Cluster struct {
 	Owner  scope.Owner
 	Region *document.Value
+	// Roles are assumed in turn to reach its account.
+	Roles []Role
 
 	objects objects
 	// core is the Cluster, if there is one, and aws the AWSCluster.
@@ -73,6 +75,7 @@ func Find(documents []*document.Value) (*Cluster, error) {
 		c.Owner.Name = cmp.Or(c.aws.labelled(labelCluster).Text(), c.Owner.Name)
 	}
 	c.Region = c.aws.Get("spec", "region")
+	c.Roles = c.readIdentity()
 	return c, nil
 }
 
@@ -80,6 +83,8 @@ func Find(documents []*document.Value) (*Cluster, error) {
 type Options struct {
 	// Finder is nil if AWS cannot be asked.
 	Finder Finder
+	// NoSurvey keeps the Finder to what the manifests leave open, for a command that places no machine.
+	NoSurvey bool
 	// Prune says that the machines which the spec lacks will be terminated.
 	Prune bool
 }
@@ -94,6 +99,10 @@ type converter struct {
 	awsSpec, networkSpec *document.Value
 	// overrides maps groups of the preset to the IDs of those that replace them.
 	overrides map[string]string
+	// listed are the spec's listed subnets, in its order, and surveyed all that AWS shows in the user's VPC.
+	listed, surveyed []site
+	// machineSpecs are those of the machines and launch templates that were read.
+	machineSpecs []*document.Value
 }
 
 // Convert makes the cluster's spec. Faults go to the documents' report.
@@ -127,7 +136,7 @@ func (cl *Cluster) Convert(opts Options) Conversion {
 	c.machines()
 	c.machinePools()
 	c.applyOverrides()
-	c.warnOfUnread()
+	c.reviewUnread()
 	return c.Conversion
 }
 
@@ -157,28 +166,6 @@ func (c *converter) keepClosed(v *document.Value, what string) {
 
 func (c *converter) note(v *document.Value, text string) {
 	c.Notes = append(c.Notes, v.Where()+": "+text)
-}
-
-func (c *converter) warnOfUnread() {
-	for _, o := range c.objects.all {
-		switch {
-		case !o.concernsAWS():
-			if refs := o.templateRefs(); len(refs) > 0 && !o.converted() {
-				c.ignore(refs[0], "this kind is not acted on, so no machine is made from its "+kindAWSMachineTemplate)
-			}
-		case o.used:
-			skipAll(o.Value, "apiVersion", "kind", "metadata", "status")
-			for _, v := range o.Unread() {
-				c.ignore(v, "this field is not acted on")
-			}
-		case o.kind == kindAWSMachineTemplate:
-			c.ignore(o.Value, "no control plane or MachineDeployment of the cluster uses it")
-		case o.kind == kindAWSMachinePool:
-			c.ignore(o.Value, "no MachinePool of the cluster uses it")
-		case o.kind != kindAWSMachine:
-			c.ignore(o.Value, "this kind is not acted on")
-		}
-	}
 }
 
 // skipIf skips a field whose value asks for what happens anyway.

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/awsinfra/awsinfra/cluster"
 	"github.com/awsinfra/awsinfra/examples/infractl/internal/document"
 	"github.com/awsinfra/awsinfra/network"
-	"github.com/awsinfra/awsinfra/scope"
 )
 
 // Filter is one of EC2's: a resource matches if its field has any of the values, which may hold wildcards.
@@ -20,177 +20,208 @@ type Filter struct {
 	Values []string
 }
 
-// Subnet is one that a [Finder] has found.
-type Subnet struct{ ID, Zone string }
+// Subnet is one that a [Finder] has found. A zone or a tier that is empty is unknown.
+type Subnet struct {
+	ID, Zone string
+	Tier     network.Tier
+	// NoPublicIPs says that it gives no public address to what launches in it without asking for one.
+	NoPublicIPs bool
+	Tags        map[string]string
+}
 
-// Finder lists what matches all of some filters.
+// Finder lists what in a VPC matches all of some filters.
 type Finder interface {
-	Subnets([]Filter) ([]Subnet, error)
-	SecurityGroups([]Filter) (ids []string, err error)
+	Subnets(vpcID string, filters []Filter) ([]Subnet, error)
+	SecurityGroups(vpcID string, filters []Filter) (ids []string, err error)
 }
 
 // ErrOffline is a [Finder]'s error if it cannot ask AWS at all.
 var ErrOffline = errors.New("AWS is not asked")
 
-const filtersUnresolved = "are not acted on, as only AWS can tell what they match"
+const (
+	zoneFilter = "availability-zone"
+	cidrFilter = "cidr-block"
+	idFilter   = "subnet-id"
+)
 
-func readFilters(v *document.Value) (filters []Filter) {
+// writtenFilter is a filter and where the manifest has it.
+type writtenFilter struct {
+	Filter
+	at *document.Value
+}
+
+func readFilters(v *document.Value) (filters []writtenFilter) {
+	aliases := map[string]string{"availabilityZone": zoneFilter, "cidr": cidrFilter, "cidrBlock": cidrFilter}
 	for _, item := range v.Items() {
-		filter := Filter{Name: item.Get("name").Text(), Values: item.Get("values").Texts()}
-		if filter.Name == "availabilityZone" {
-			filter.Name = zoneFilter
+		name, values := item.Get("name"), item.Get("values")
+		filter := Filter{Name: cmp.Or(aliases[name.Text()], name.Text()), Values: values.Texts()}
+		if filter.Name == "" {
+			name.Errorf("is required")
+		} else if len(filter.Values) == 0 {
+			values.Errorf("is required")
 		}
-		filters = append(filters, filter)
+		if name.Failed() || values.Failed() {
+			v.Fail()
+		}
+		filters = append(filters, writtenFilter{filter, name})
 	}
 	return filters
 }
 
-const zoneFilter = "availability-zone"
-
-// findSubnets returns those of the user's VPC that match, by zone and ID.
-func (c *converter) findSubnets(vpcID string, filters []Filter) ([]Subnet, error) {
-	if c.Finder == nil {
-		return nil, ErrOffline
+func plain(written []writtenFilter) (filters []Filter) {
+	for _, f := range written {
+		filters = append(filters, f.Filter)
 	}
-	found, err := c.Finder.Subnets(append(slices.Clip(filters), Filter{"vpc-id", []string{vpcID}}))
-	slices.SortFunc(found, func(a, b Subnet) int { return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.ID, b.ID)) })
-	return found, err
+	return filters
 }
 
-// discoverSubnets is for a manifest that names a VPC and none of its subnets.
-func (c *converter) discoverSubnets(vpcID string) (subnets []network.Subnet) {
-	v := c.networkSpec.Get("subnets")
-	found, err := c.findSubnets(vpcID, nil)
-	switch {
-	case errors.Is(err, ErrOffline):
-		v.Errorf("is required with vpc.id, unless the subnets can be looked up (%w)", err)
-	case err != nil:
-		v.Errorf("is not set, and the subnets of %s could not be looked up: %w", vpcID, err)
-	case len(found) == 0:
-		v.Errorf("is not set, and AWS shows no subnet in %s", vpcID)
-	}
-	for _, subnet := range found {
-		subnets = append(subnets, network.Subnet{ID: subnet.ID})
-	}
-	c.note(v, "is not set, so all the subnets of "+vpcID+" are used; recent versions of Cluster API need them listed")
-	return subnets
-}
+func hasWildcard(pattern string) bool { return strings.ContainsAny(pattern, `*?\`) }
 
-// filterSubnets puts a machine in the first subnet that its filters match, unless it names one.
-func (r *machineReader) filterSubnets(m *cluster.Machine, v *document.Value) {
-	filters := readFilters(v)
-	switch {
-	case len(filters) == 0:
-		return
-	case len(filters) == 1 && filters[0].Name == zoneFilter && len(filters[0].Values) == 1 && m.Zone == "":
-		m.Zone = r.field("zone", v.Items()[0].Get("values").Items()[0]).Text()
-		return
-	case m.Subnet.ID+m.Subnet.Name != "":
-		r.ignore(v, "are not acted on, as the subnet's id is set")
-		return
-	case m.Zone != "":
-		filters = append(filters, Filter{zoneFilter, []string{m.Zone}})
-	}
-	if r.subnets = r.matchSubnets(v, filters, m.PublicIP); len(r.subnets) > 0 {
-		m.Subnet = r.subnets[0]
-		return
-	}
-	for _, filter := range filters { // What is left of them.
-		if filter.Name == zoneFilter && len(filter.Values) == 1 {
-			m.Zone = cmp.Or(m.Zone, filter.Values[0])
-		}
-	}
-}
-
-// matchSubnets returns a subnet in each zone in which the filters at v match one, or says why there is none.
-func (c *converter) matchSubnets(v *document.Value, filters []Filter, public bool) (matches []scope.Ref) {
-	var err error
-	if c.ownsVPC() {
-		matches = c.matchNewSubnets(filters, public)
-	} else {
-		var found []Subnet
-		found, err = c.findSubnets(c.Spec.Network.VPC.ID, filters)
-		for _, subnet := range slices.CompactFunc(found, func(a, b Subnet) bool { return a.Zone == b.Zone }) {
-			matches = append(matches, scope.Ref{ID: subnet.ID})
-		}
-	}
-	if !c.resolved(v, len(matches), err) {
+// matchSubnets returns the subnets that match all the filters, or reports at v why there is none.
+// As in Cluster API, those that are kept for pods never match.
+func (c *converter) matchSubnets(v *document.Value, filters []writtenFilter) (matches []site) {
+	if v.Failed() {
 		return nil
+	}
+	hint := ""
+	if c.ownsVPC() {
+		if !c.canEvaluate(filters) {
+			return nil
+		}
+		matches = c.matchNewSubnets(plain(filters))
+		if c.Region.Text() == "" {
+			hint = "; if they depend on a zone's name, set spec.region"
+		}
+	} else {
+		found, err := c.findSubnets(c.Spec.Network.VPC.ID, plain(filters))
+		if !lookedUp(v, err) {
+			return nil
+		}
+		matches = found
+	}
+	matches = slices.DeleteFunc(matches, func(s site) bool { return s.forPods })
+	if len(matches) == 0 {
+		v.Errorf("match no subnet, as all must apply together with any id and failure domain%s", hint)
 	}
 	return matches
 }
 
 // filterGroups returns the IDs of all the groups that match.
 func (r *machineReader) filterGroups(v *document.Value) (ids []string) {
-	filters := readFilters(v)
-	err := ErrOffline
+	filters, err := readFilters(v), ErrOffline
 	switch {
-	case len(filters) == 0:
+	case len(filters) == 0 || v.Failed():
 		return nil
 	case r.ownsVPC():
-		r.ignore(v, "are not acted on, as a VPC that is created has no groups of the user's")
+		v.Errorf("cannot be evaluated, as a VPC that is created has no groups of the user's")
 		return nil
 	case r.Finder != nil:
-		ids, err = r.Finder.SecurityGroups(append(filters, Filter{"vpc-id", []string{r.Spec.Network.VPC.ID}}))
+		ids, err = r.Finder.SecurityGroups(r.Spec.Network.VPC.ID, plain(filters))
 	}
-	r.resolved(v, len(ids), err)
+	if lookedUp(v, err) && len(ids) == 0 {
+		v.Errorf("match no security group in %s", r.Spec.Network.VPC.ID)
+	}
 	return slices.Sorted(slices.Values(ids))
 }
 
-// resolved reports whether filters have matched something, and otherwise says why not.
-func (c *converter) resolved(v *document.Value, matches int, err error) bool {
+// lookedUp reports whether AWS has answered for the filters at v, and otherwise says why not.
+func lookedUp(v *document.Value, err error) bool {
 	switch {
 	case errors.Is(err, ErrOffline):
-		c.ignore(v, filtersUnresolved)
-	case err != nil: // To go on would take a group from machines that have it.
+		v.Errorf("cannot be evaluated, as only AWS can tell what they match and %w; give an id in their place", err)
+	case err != nil:
 		v.Errorf("could not be looked up: %w", err)
-	case matches == 0:
-		c.ignore(v, "match nothing, so they are not acted on")
 	}
-	return err == nil && matches > 0
+	return err == nil
 }
 
-// matchNewSubnets applies filters to the subnets that the spec creates, as Cluster API would have tagged them.
-func (c *converter) matchNewSubnets(filters []Filter, public bool) (matches []scope.Ref) {
-	n := c.Spec.Network
-	subnets := slices.Clone(n.Subnets)
-	for i := range n.ZoneCount { // The first zones of a region, as a rule.
-		for _, tier := range []network.Tier{network.Private, network.Public} {
-			subnets = append(subnets, network.Subnet{Name: fmt.Sprintf("%s-%d", tier, i+1), Tier: tier, Zone: c.Region.Text() + string('a'+i)})
+// canEvaluate refuses each filter on something that a subnet has only once it exists.
+func (c *converter) canEvaluate(filters []writtenFilter) bool {
+	known := []string{zoneFilter, "state", "map-public-ip-on-launch", "tag-key", "tag-value"}
+	if len(c.Spec.Network.Subnets) > 0 { // The ranges that are derived here are not Cluster API's.
+		known = append(known, cidrFilter)
+	}
+	can := true
+	for _, f := range filters {
+		if !slices.Contains(known, f.Name) && !strings.HasPrefix(f.Name, "tag:") {
+			f.at.Errorf("%q cannot be evaluated for subnets that are yet to be created; use %s or tag:KEY", f.Name, strings.Join(known, ", "))
+			can = false
 		}
 	}
-	var zones []string
-	for _, s := range subnets {
-		fields := map[string]string{
-			zoneFilter: s.Zone, "cidr-block": s.CIDR, "tag:" + providerTag + "/role": string(s.Tier), "tag:" + ownedKey(c.Owner.Name): "owned",
-			"tag:Name": fmt.Sprintf("%s-subnet-%s-%s", c.Owner.Name, s.Tier, s.Zone),
+	return can
+}
+
+// matchNewSubnets applies filters to the subnets that the spec creates.
+func (c *converter) matchNewSubnets(filters []Filter) (matches []site) {
+	for i, s := range c.Spec.Network.Subnets {
+		if c.fits(s, filters) {
+			matches = append(matches, c.listed[i])
 		}
-		if len(n.Subnets) > 0 && s.Name != string(s.Tier)+"-"+s.Zone {
-			fields["tag:Name"] = s.Name
-		}
-		tier := map[network.Tier]network.TierSettings{network.Public: n.Public, network.Private: n.Private}[s.Tier]
-		for _, layer := range []map[string]string{c.Spec.Tags, tier.Tags, s.Tags} {
-			for key, value := range layer {
-				fields["tag:"+key] = value
+	}
+	if len(c.Spec.Network.Subnets) > 0 {
+		return matches
+	}
+	// Only the account knows its zones' letters, so each is tried. The plan refuses a zone that the network lacks.
+	const letters = "abcdefghijklmnopqrstuvwxyz"
+	region := c.regionFor(filters)
+	for _, tier := range []network.Tier{network.Private, network.Public} {
+		var inTier []site
+		for _, letter := range letters {
+			if zone := region + string(letter); c.fits(network.Subnet{Tier: tier, Zone: zone}, filters) {
+				inTier = append(inTier, site{tier: tier, zone: zone})
 			}
 		}
-		fits := !slices.ContainsFunc(filters, func(f Filter) bool { return !f.matches(fields) })
-		if fits && (!public || s.Tier == network.Public) && !slices.Contains(zones, s.Zone) {
-			matches, zones = append(matches, scope.Ref{Name: s.Name}), append(zones, s.Zone)
+		if len(inTier) == len(letters) {
+			inTier = []site{{tier: tier}}
 		}
+		matches = append(matches, inTier...)
 	}
 	return matches
 }
 
-func (f Filter) matches(fields map[string]string) bool {
-	return slices.ContainsFunc(f.Values, func(pattern string) bool {
-		value, has := fields[f.Name]
-		if f.Name == "tag-key" {
-			_, has = fields["tag:"+pattern]
-			return has
+// regionFor returns the manifest's region, or else that of a zone which the filters name.
+func (c *converter) regionFor(filters []Filter) string {
+	region := c.Region.Text()
+	for _, f := range filters {
+		if i := slices.IndexFunc(f.Values, standardZone.MatchString); f.Name == zoneFilter && i >= 0 {
+			region = cmp.Or(region, f.Values[i][:len(f.Values[i])-1])
 		}
-		wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".?").Replace(regexp.QuoteMeta(pattern))
-		matched, _ := regexp.MatchString("^"+wildcards+"$", value) // Text that is not UTF-8 matches nothing.
-		return has && matched
+	}
+	return region
+}
+
+// fits reports whether a subnet would match all the filters, had Cluster API created and tagged it.
+func (c *converter) fits(s network.Subnet, filters []Filter) bool {
+	tags := map[string]string{
+		providerTag + "/role": string(s.Tier), ownedKey(c.Owner.Name): "owned",
+		"Name": fmt.Sprintf("%s-subnet-%s-%s", c.Owner.Name, s.Tier, s.Zone),
+	}
+	if s.Name != "" && s.Name != defaultName(s) && !strings.HasPrefix(s.Name, "subnet-") {
+		tags["Name"] = s.Name
+	}
+	n := c.Spec.Network
+	tier := map[network.Tier]network.TierSettings{network.Public: n.Public, network.Private: n.Private}[s.Tier]
+	for _, layer := range []map[string]string{c.Spec.Tags, tier.Tags, s.Tags} {
+		maps.Copy(tags, layer)
+	}
+	fields := map[string][]string{
+		zoneFilter: {s.Zone}, cidrFilter: {s.CIDR}, "state": {"available"},
+		"map-public-ip-on-launch": {strconv.FormatBool(s.Tier == network.Public)},
+		"tag-key":                 slices.Collect(maps.Keys(tags)),
+		"tag-value":               slices.Collect(maps.Values(tags)),
+	}
+	for key, value := range tags {
+		fields["tag:"+key] = []string{value}
+	}
+	return !slices.ContainsFunc(filters, func(f Filter) bool { return !f.matchesAny(fields[f.Name]) })
+}
+
+// wildcards turns a quoted pattern of EC2's, in which a backslash escapes, into a regular expression.
+var wildcards = strings.NewReplacer(`\\\\`, `\\`, `\\\*`, `\*`, `\\\?`, `\?`, `\*`, ".*", `\?`, ".?")
+
+func (f Filter) matchesAny(texts []string) bool {
+	return slices.ContainsFunc(f.Values, func(value string) bool {
+		pattern, err := regexp.Compile("^" + wildcards.Replace(regexp.QuoteMeta(value)) + "$")
+		return err == nil && slices.ContainsFunc(texts, pattern.MatchString) // Text that is not UTF-8 matches nothing.
 	})
 }

@@ -3,12 +3,15 @@ package capi
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/awsinfra/awsinfra/cluster"
 	"github.com/awsinfra/awsinfra/examples/infractl/internal/document"
 	"github.com/awsinfra/awsinfra/scope"
 	"github.com/awsinfra/awsinfra/securitygroup"
 )
+
+const overridden = "its group is overridden"
 
 var groupID = regexp.MustCompile(`^sg-[0-9A-Za-z]+$`)
 
@@ -23,7 +26,7 @@ func groupsByRole() map[string]string {
 // groups settles which groups there are, and gives them all rules but the balancers'.
 func (c *converter) groups() {
 	overrides := c.networkSpec.Get("securityGroupOverrides")
-	c.overrides = readOverrides(overrides)
+	c.overrides = c.readOverrides(overrides)
 	if len(c.overrides) > 0 && c.ownsVPC() {
 		overrides.Errorf("needs vpc.id, since a VPC that is created has no groups yet")
 	}
@@ -37,13 +40,15 @@ func (c *converter) groups() {
 
 	if bastion := c.awsSpec.Get("bastion"); c.preset.Bastion.Enabled && !bastion.Get("disableIngressRules").Bool() {
 		c.openTo(cluster.Bastion, tcp("SSH", 22, 22), bastion.Get("allowedCIDRBlocks"), "SSH to the bastion stays")
+	} else {
+		c.ignoreUnread(bastion.Get("allowedCIDRBlocks"), "disableIngressRules is set")
 	}
 	c.openTo(cluster.NodeGroup, tcp("node ports", 30000, 32767), c.networkSpec.Get("nodePortIngressRuleCidrBlocks"), "the node ports stay")
 	for _, v := range c.networkSpec.Get("cni", "cniIngressRules").Items() {
 		for _, group := range []string{cluster.ControlPlaneGroup, cluster.NodeGroup} {
 			rule := readService(v)
 			rule.Groups = []securitygroup.GroupRef{{Name: cluster.ControlPlaneGroup}, {Name: cluster.NodeGroup}}
-			c.addRule(group, rule, v)
+			c.traceService(c.addRule(group, rule, v), v)
 		}
 	}
 	c.addRules(cluster.ControlPlaneGroup, c.networkSpec.Get("additionalControlPlaneIngressRules"))
@@ -51,7 +56,8 @@ func (c *converter) groups() {
 }
 
 // readOverrides leaves unread a role that has no group here.
-func readOverrides(v *document.Value) map[string]string {
+func (c *converter) readOverrides(v *document.Value) map[string]string {
+	c.ignoreUnread(v.Get("node-eks-additional"), "only an EKS cluster has that group")
 	overrides := map[string]string{}
 	for _, field := range v.Fields() {
 		if group := groupsByRole()[field.Key()]; group != "" && field.Text() != "" {
@@ -85,6 +91,7 @@ func (c *converter) addRule(group string, rule securitygroup.Rule, origin *docum
 // openTo opens a port that Cluster API opens to everyone by default, but only to ranges that are listed.
 func (c *converter) openTo(group string, rule securitygroup.Rule, cidrs *document.Value, subject string) {
 	if c.group(group) < 0 {
+		c.ignoreUnread(cidrs, overridden)
 		return
 	}
 	rule.CIDRs = cidrs.Texts()
@@ -95,9 +102,10 @@ func (c *converter) openTo(group string, rule securitygroup.Rule, cidrs *documen
 	c.from(c.addRule(group, rule, cidrs)+".cidrs", cidrs)
 }
 
-// addRules adds the user's own rules. For a group that is overridden, they are left unread.
+// addRules adds the user's own rules.
 func (c *converter) addRules(group string, rules *document.Value) {
 	if c.group(group) < 0 {
+		c.ignoreUnread(rules, overridden)
 		return
 	}
 	for _, v := range rules.Items() {
@@ -123,22 +131,37 @@ func (c *converter) addRules(group string, rules *document.Value) {
 		}
 		path := c.addRule(group, rule, v)
 		c.from(path+".groups", ids)
-		c.from(path+".port", v.Get("fromPort"))
+		c.from(path+".natAddresses", v.Get("natGatewaysIPsSource"))
+		c.traceService(path, v)
 		for i, cidr := range cidrs {
 			c.from(index(path+".cidrs", i), cidr)
 		}
 	}
 }
 
+// traceService records the origins of what [readService] reads, so that an error names even a field that is missing.
+func (c *converter) traceService(path string, v *document.Value) {
+	for _, key := range []string{"description", "protocol", "fromPort", "toPort"} {
+		c.from(path+"."+key, v.Get(key))
+	}
+}
+
 func readService(v *document.Value) securitygroup.Rule {
+	protocol := v.Get("protocol").Text()
+	// The library's errors would advise its field port, which a manifest lacks.
+	needsPorts := slices.Contains([]string{"tcp", "udp", "6", "17"}, strings.ToLower(protocol))
 	port := func(key string) *int32 {
 		if n := v.Get(key).Int(); v.Get(key).Present() {
 			return &n
 		}
+		if needsPorts {
+			v.Get(key).Errorf("is required for %s; for one port, give it as both fromPort and toPort", protocol)
+			needsPorts = false
+		}
 		return nil
 	}
 	return securitygroup.Rule{
-		Description: v.Get("description").Text(), Protocol: securitygroup.Protocol(v.Get("protocol").Text()),
+		Description: v.Get("description").Text(), Protocol: securitygroup.Protocol(protocol),
 		FromPort: port("fromPort"), ToPort: port("toPort"),
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/awsinfra/awsinfra/cluster"
 	"github.com/awsinfra/awsinfra/examples/infractl/internal/document"
 	"github.com/awsinfra/awsinfra/instance"
-	"github.com/awsinfra/awsinfra/network"
 	"github.com/awsinfra/awsinfra/scope"
 )
 
@@ -31,8 +30,8 @@ type machineReader struct {
 	// fields are the origins of a machine's fields, and groups those of its additional groups.
 	fields map[string]*document.Value
 	groups []*document.Value
-	// subnets are those that the filters match, one in each zone.
-	subnets []scope.Ref
+	// sites are those that a machine's subnet field selects, one in each zone.
+	sites []site
 }
 
 // field records that a machine's field comes from v, and returns v.
@@ -58,6 +57,7 @@ func (r *machineReader) read() cluster.Machine {
 // readLaunch reads the fields that an AWSMachinePool's launch template has too.
 func (r *machineReader) readLaunch() cluster.Machine {
 	v := r.machine
+	r.machineSpecs = append(r.machineSpecs, v)
 	m := cluster.Machine{Instance: instance.Instance{
 		Type:            r.field("type", v.Get("instanceType")).Text(),
 		Image:           r.image(),
@@ -103,10 +103,12 @@ func (r *machineReader) image() ami.Selector {
 	v := r.field("image", r.machine.Get("ami"))
 	if id := v.Get("id").Text(); id != "" {
 		skipAll(r.machine, "imageLookupOrg", "imageLookupBaseOS", "imageLookupFormat")
+		r.ignoreUnread(v.Get("eksLookupType"), "the image has an id")
 		return ami.Selector{ID: id}
 	}
 	if r.version == nil {
 		v.Get("id").Errorf("is required, as there is no Machine to give a Kubernetes version")
+		v.Skip()
 		return ami.Selector{}
 	}
 	version := r.field("image.kubernetesVersion", r.version).Text()
@@ -138,8 +140,8 @@ func (r *machineReader) image() ami.Selector {
 func (r *machineReader) volume(path string, v *document.Value) instance.Volume {
 	encrypted := r.field(path, v).Get("encrypted")
 	return instance.Volume{
-		SizeGiB: r.field(path+".sizeGiB", v.Get("size")).Int(), Type: v.Get("type").Text(),
-		IOPS: v.Get("iops").Int(), Throughput: v.Get("throughput").Int(),
+		SizeGiB: r.field(path+".sizeGiB", v.Get("size")).Int(), Type: r.field(path+".type", v.Get("type")).Text(),
+		IOPS: r.field(path+".iops", v.Get("iops")).Int(), Throughput: r.field(path+".throughput", v.Get("throughput")).Int(),
 		Unencrypted: encrypted.Present() && !encrypted.Bool(), KMSKey: r.field(path+".kmsKey", v.Get("encryptionKey")).Text(),
 	}
 }
@@ -156,15 +158,7 @@ func (r *machineReader) metadata(v *document.Value) instance.Metadata {
 
 func (r *machineReader) readNetwork(m *cluster.Machine) {
 	v := r.machine
-	zone := r.failureDomain.Or(v.Get("failureDomain").Skip()).Or(v.Get("availabilityZone").Skip())
-	m.Zone = r.field("zone", zone).Text()
-	subnet := r.field("subnet", v.Get("subnet"))
-	m.Subnet = r.subnetRef(subnet.Get("id").Text())
-	m.PublicIP = v.Get("publicIP").Bool()
-	r.filterSubnets(m, subnet.Get("filters"))
-	if m.PublicIP {
-		m.Subnet = cmp.Or(m.Subnet, scope.Ref{Name: string(network.Public)})
-	}
+	r.readPlacement(m)
 	m.PrimaryIPv6 = enabled(r.field("primaryIPv6", v.Get("assignPrimaryIPv6")))
 	dns := v.Get("privateDnsName")
 	hostnames := dns.Get("hostnameType").Or(r.networkSpec.Get("vpc", "privateDnsHostnameTypeOnLaunch"))

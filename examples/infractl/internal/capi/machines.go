@@ -2,18 +2,14 @@ package capi
 
 import (
 	"cmp"
-	"regexp"
+	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/awsinfra/awsinfra/cluster"
 	"github.com/awsinfra/awsinfra/examples/infractl/internal/document"
 	"github.com/awsinfra/awsinfra/loadbalancer"
-	"github.com/awsinfra/awsinfra/network"
-	"github.com/awsinfra/awsinfra/scope"
 )
-
-var numbered = regexp.MustCompile(`-\d+$`)
 
 // blueprint is all that the manifests say of a machine, or of each of a pool.
 type blueprint struct {
@@ -26,6 +22,7 @@ type blueprint struct {
 }
 
 func (c *converter) machines() {
+	bastions := len(c.Spec.Machines)
 	for _, o := range c.objects.all {
 		if o.isControlPlaneProvider() || o.converted() && (o.kind == kindMachineDeployment || o.kind == kindMachineSet) {
 			c.pool(o)
@@ -53,6 +50,7 @@ func (c *converter) machines() {
 		}
 	}
 	c.spread(c.Spec.Machines[first:])
+	c.useFirstSubnets(c.Spec.Machines[bastions:])
 }
 
 func (c *converter) pool(o *object) {
@@ -80,11 +78,11 @@ func (c *converter) pool(o *object) {
 	b.machine = template.Get("spec", "template", "spec")
 	template.Get("spec", "template", "metadata").Skip()
 
-	replicas, count := spec.Get("replicas"), int(c.replicas(spec))
+	replicas, count := c.replicas(o)
 	switch {
 	case count < 0:
 		replicas.Errorf("%d is negative", count)
-	case count > MaxMachines-len(c.Spec.Machines):
+	case int(count) > MaxMachines-len(c.Spec.Machines):
 		replicas.Errorf("%d takes the cluster past the limit of %d machines", count, MaxMachines)
 	case count == 0 && !replicas.Failed():
 		b.machine.Skip()
@@ -97,17 +95,39 @@ func (c *converter) pool(o *object) {
 	}
 }
 
-// replicas reads a pool's size. An empty one may be a variable that was left so by mistake.
-func (c *converter) replicas(spec *document.Value) int32 {
-	switch v := spec.Get("replicas"); {
-	case v.Present():
-		return v.Int()
-	case spec.Has("replicas") && c.Prune:
-		v.Errorf("is empty, and with --prune its default of 1 could terminate machines")
-	case spec.Has("replicas"):
-		c.note(v, "is empty, and so is 1")
+// replicas reads a pool's size, and returns the field that gives it. An empty one may be a variable that was left so by mistake.
+func (c *converter) replicas(o *object) (*document.Value, int32) {
+	spec := o.Get("spec")
+	v := spec.Get("replicas")
+	if v.Present() {
+		return v, v.Int()
 	}
-	return 1
+	origin, count := c.defaultReplicas(o)
+	switch {
+	case spec.Has("replicas") && c.Prune:
+		v.Errorf("is empty, and with --prune its default of %d could terminate machines", count)
+	case spec.Has("replicas"):
+		c.note(v, fmt.Sprint("is empty, and so is ", count))
+	}
+	return origin, count
+}
+
+// defaultReplicas is 1, or an autoscaler's minimum if the annotations give both its bounds.
+func (c *converter) defaultReplicas(o *object) (*document.Value, int32) {
+	const prefix = apiGroup + "/cluster-api-autoscaler-node-group-"
+	annotations := o.At("metadata", "annotations")
+	least, most := annotations.At(prefix+"min-size"), annotations.At(prefix+"max-size")
+	switch {
+	case o.isControlPlaneProvider():
+	case least.Present() && most.Present():
+		if low, high := least.Int(), most.Int(); !most.Failed() && (low < 0 || low > high) {
+			least.Errorf("%d is not from 0 to the max-size of %d", low, high)
+		}
+		return least, max(least.Int(), 0)
+	case least.Present():
+		c.note(least, "counts only together with max-size, so replicas is 1")
+	}
+	return o.Get("spec", "replicas"), 1
 }
 
 // infrastructure follows a reference to an AWS object. It returns nil if there is none.
@@ -165,7 +185,7 @@ func (c *converter) addMachines(b blueprint, names ...string) {
 	}
 	r := machineReader{converter: c, blueprint: b, fields: map[string]*document.Value{}}
 	template := r.read()
-	overrides := readOverrides(b.machine.Get("securityGroupOverrides"))
+	overrides := c.readOverrides(b.machine.Get("securityGroupOverrides"))
 	for n, name := range names {
 		m := c.preset.WorkerMachine(name, template.Instance)
 		if b.controlPlane {
@@ -176,8 +196,10 @@ func (c *converter) addMachines(b blueprint, names ...string) {
 			m.SecurityGroups = slices.Clone(template.SecurityGroups)
 		}
 		m.Zone = template.Zone
-		if b.controlPlane && len(r.subnets) > 0 { // Cluster API spreads a control plane over the zones.
-			m.Subnet = r.subnets[n%len(r.subnets)]
+		if b.controlPlane && len(r.sites) > 0 { // Cluster API spreads a control plane over the zones.
+			r.sites[n%len(r.sites)].place(&m)
+		} else if len(r.sites) > 0 {
+			r.sites[0].place(&m)
 		}
 		override(m.SecurityGroups, overrides)
 
@@ -193,33 +215,6 @@ func (c *converter) register(m *cluster.Machine) {
 		if slices.ContainsFunc(lb.Listeners, func(l loadbalancer.Listener) bool { return l.TargetIPAddressType == loadbalancer.IPv6 }) {
 			m.PrimaryIPv6 = true // Such a target group takes no other instance.
 		}
-	}
-}
-
-// spread deals out over the zones the single control-plane machines whose names
-// end in no number, which the library would place by a hash.
-func (c *converter) spread(machines []cluster.Machine) {
-	var subnets, zones []string
-	for i := range c.Spec.Network.ZoneCount {
-		subnets = append(subnets, string(network.Private)+"-"+strconv.Itoa(int(i)+1))
-	}
-	for _, s := range c.Spec.Network.Subnets {
-		if s.Tier == network.Private && !slices.Contains(zones, s.Zone) {
-			subnets, zones = append(subnets, s.Name), append(zones, s.Zone)
-		}
-	}
-	var loose []*cluster.Machine
-	for i := range machines {
-		if m := &machines[i]; len(m.LoadBalancers) > 0 && m.Zone == "" && m.Subnet == (scope.Ref{}) {
-			loose = append(loose, m)
-		}
-	}
-	if len(subnets) == 0 || !slices.ContainsFunc(loose, func(m *cluster.Machine) bool { return !numbered.MatchString(m.Name) }) {
-		return
-	}
-	slices.SortFunc(loose, func(a, b *cluster.Machine) int { return cmp.Compare(a.Name, b.Name) })
-	for i, m := range loose {
-		m.Subnet.Name = subnets[i%len(subnets)]
 	}
 }
 

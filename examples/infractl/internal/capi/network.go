@@ -31,6 +31,8 @@ func (c *converter) network() network.Spec {
 		}
 		if len(subnets) == 0 {
 			spec.Subnets = c.discoverSubnets(spec.VPC.ID)
+		} else {
+			c.survey(vpc.Get("id"), spec.Subnets)
 		}
 		return spec
 	}
@@ -55,13 +57,13 @@ func (c *converter) network() network.Spec {
 
 // existingSubnet reads a subnet of the user's VPC, unless it repeats an earlier one.
 func (c *converter) existingSubnet(v *document.Value, earlier []network.Subnet) (network.Subnet, bool) {
-	skipAll(v, "id", "resourceID", "availabilityZone", "cidrBlock", "ipv6CidrBlock", "isIpv6",
+	skipAll(v, "id", "resourceID", "cidrBlock", "ipv6CidrBlock", "isIpv6",
 		"routeTableId", "natGatewayId", "zoneType", "parentZoneName")
 	id := v.Get("id")
 	if v.Get("resourceID").Text() != "" {
 		id = v.Get("resourceID")
 	}
-	subnet := network.Subnet{ID: id.Text()}
+	subnet := network.Subnet{ID: id.Text(), Zone: v.Get("availabilityZone").Text(), Reserved: isForPods(v)}
 	if subnet.ID == "" {
 		id.Errorf("is required with vpc.id, as no subnet is created in an existing VPC")
 	}
@@ -74,6 +76,12 @@ func (c *converter) existingSubnet(v *document.Value, earlier []network.Subnet) 
 	path := index("network.subnets", len(earlier))
 	c.from(path, v)
 	c.from(path+".id", id)
+	c.from(path+".zone", v.Get("availabilityZone"))
+	claimed := site{ref: scope.Ref{ID: subnet.ID}, zone: subnet.Zone, tier: subnet.Tier, forPods: subnet.Reserved}
+	if v.Get("isPublic").Present() {
+		claimed.tier = cmp.Or(claimed.tier, network.Private)
+	}
+	c.listed = append(c.listed, claimed)
 	return subnet, true
 }
 
@@ -87,10 +95,18 @@ func (c *converter) newSubnet(path string, v *document.Value) network.Subnet {
 	if v.Get("isPublic").Bool() {
 		subnet.Tier = network.Public
 	}
-	subnet.Name = cmp.Or(c.from(path+".name", v.Get("id")).Text(), string(subnet.Tier)+"-"+subnet.Zone)
+	subnet.Name = cmp.Or(c.from(path+".name", v.Get("id")).Text(), defaultName(subnet))
+	subnet.Reserved = isForPods(v)
+	c.listed = append(c.listed, site{ref: scope.Ref{Name: subnet.Name}, zone: subnet.Zone, tier: subnet.Tier, forPods: subnet.Reserved})
 	skipIf(v.Get("zoneType"), "availability-zone")
 	skipIf(v.Get("isIpv6"), "false")
 	return subnet
+}
+
+func defaultName(s network.Subnet) string { return string(s.Tier) + "-" + s.Zone }
+
+func isForPods(subnet *document.Value) bool {
+	return subnet.At("tags", associationTag).Peek() == "secondary"
 }
 
 // subnetRef tells the name of a subnet to create, which may well start with "subnet-", from an ID.

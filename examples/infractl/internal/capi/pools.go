@@ -2,13 +2,10 @@ package capi
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/awsinfra/awsinfra/examples/infractl/internal/document"
 	"github.com/awsinfra/awsinfra/instance"
-	"github.com/awsinfra/awsinfra/network"
 	"github.com/awsinfra/awsinfra/scalinggroup"
-	"github.com/awsinfra/awsinfra/scope"
 )
 
 // machinePools makes a scaling group of each MachinePool that has an AWSMachinePool.
@@ -40,11 +37,12 @@ func (r *poolReader) add() {
 	g := scalinggroup.Group{
 		Name: r.holder.name(), Image: m.Image, InstanceProfile: m.InstanceProfile, KeyName: m.KeyName, SecurityGroups: m.SecurityGroups,
 		RootVolume: scalinggroup.Volume(m.RootVolume), Metadata: scalinggroup.Metadata(m.Metadata),
-		Tags: r.field("tags", r.pool.Get("additionalTags")).TextMap(), Subnets: r.readSubnets(),
+		Tags: r.field("tags", r.pool.Get("additionalTags")).TextMap(),
 	}
 	for _, volume := range m.Volumes {
 		g.Volumes = append(g.Volumes, scalinggroup.Volume(volume))
 	}
+	r.readPlacement(&g)
 	r.readSize(&g)
 	r.readMix(&g, m.Type)
 	refresh := r.pool.Get("refreshPreferences")
@@ -68,11 +66,15 @@ func (r *poolReader) readSize(g *scalinggroup.Group) {
 		g.MinSize, g.MaxSize = intOr(least, 1), intOr(most, 1)
 		return
 	}
-	replicas := r.field("size", spec.Get("replicas"))
-	if spec.Has("replicas") && !replicas.Present() { // A group shrinks without --prune too.
-		replicas.Errorf("is empty, and its default of 1 could terminate members")
+	replicas := spec.Get("replicas")
+	size := replicas.Int()
+	if !replicas.Present() {
+		replicas, size = r.defaultReplicas(r.holder)
+		if spec.Has("replicas") { // A group shrinks without --prune too.
+			spec.Get("replicas").Errorf("is empty, and its default of %d could terminate members", size)
+		}
 	}
-	size := intOr(replicas, 1)
+	r.field("size", replicas)
 	if low, high := intOr(least, size), intOr(most, size); size < low || size > high {
 		replicas.Errorf("%d is outside the minSize and maxSize of the %s", size, kindAWSMachinePool)
 	}
@@ -106,48 +108,4 @@ func (r *poolReader) readMix(g *scalinggroup.Group, instanceType string) {
 		g.Spot = cmp.Or(g.Spot, &scalinggroup.Spot{})
 		g.Spot.OnDemandBase, g.Spot.OnDemandPercent = base, percent
 	}
-}
-
-// readSubnets returns none for the default, which is the private ones.
-func (r *poolReader) readSubnets() (subnets []scope.Ref) {
-	for _, item := range r.field("subnets", r.pool.Get("subnets")).Items() {
-		if id := item.Get("id").Text(); id != "" {
-			subnets = append(subnets, r.subnetRef(id))
-		} else if filters := readFilters(item.Get("filters")); len(filters) > 0 {
-			subnets = append(subnets, r.matchSubnets(item.Get("filters"), filters, false)...)
-		}
-	}
-	zones := r.pool.Get("availabilityZones").Or(r.holder.Get("spec", "failureDomains"))
-	if len(subnets) > 0 {
-		return subnets
-	}
-	public := choose(r.pool.Get("availabilityZoneSubnetType"), map[string]bool{"public": true, "private": false, "all": false})
-	if names := zones.Texts(); len(names) > 0 {
-		return r.inZones(zones, names, public)
-	}
-	if public {
-		return []scope.Ref{{Name: string(network.Public)}}
-	}
-	return nil
-}
-
-// inZones returns the spec's subnets of a tier in some zones.
-func (r *poolReader) inZones(v *document.Value, zones []string, public bool) (subnets []scope.Ref) {
-	tier := network.Private
-	if public {
-		tier = network.Public
-	}
-	if r.ownsVPC() {
-		subnets = r.matchNewSubnets([]Filter{{zoneFilter, zones}, {"tag:" + providerTag + "/role", []string{string(tier)}}}, public)
-	}
-	for _, s := range r.Spec.Network.Subnets {
-		if !r.ownsVPC() && s.Tier == tier && slices.Contains(zones, s.Zone) {
-			subnets = append(subnets, r.subnetRef(s.ID))
-		}
-	}
-	if len(subnets) == 0 {
-		r.ignore(v, "have no "+string(tier)+" subnet that the manifests show, so all zones are used")
-		return []scope.Ref{{Name: string(tier)}}
-	}
-	return subnets
 }

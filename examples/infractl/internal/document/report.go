@@ -48,6 +48,9 @@ func (v *Value) Errorf(format string, args ...any) {
 	v.fail(fmt.Errorf(format, args...))
 }
 
+// Fail marks the value as faulty and reports nothing, for when a fault within it has been reported.
+func (v *Value) Fail() { v.failed = true }
+
 func (v *Value) fail(fault error) {
 	v.failed = true
 	v.source.report.Add(fmt.Errorf("%s: %w", v.Where(), fault))

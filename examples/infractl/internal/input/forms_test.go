@@ -170,7 +170,7 @@ func TestBadFilesAreRefusedWithThePlaceAndTheCause(t *testing.T) {
 		{"", "in.yaml: is empty"},
 		{"just words", "in.yaml:1: document 1: is neither a manifest"},
 		{smallest + "  machine: []", "in.yaml:4: document 1: spec.machine: unknown field; did you mean machines?"},
-		{smallest + "colour: red", "in.yaml:4: document 1: colour: unknown field; the fields here are owner, region, spec"},
+		{smallest + "colour: red", "in.yaml:4: document 1: colour: unknown field; the fields here are assumeRoles, owner, region, spec"},
 		{smallest + "  prune: maybe", `spec.prune: "maybe" is neither true nor false`},
 		{smallest + "  prune: [true]", "spec.prune: must be true or false, not a list"},
 		{smallest + "  prune: true\n  prune: false", "in.yaml:4: document 1: spec.prune: is set again on line 5"},

@@ -25,8 +25,10 @@ var regionForm = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
 type Definition struct {
 	Owner scope.Owner `json:"owner"`
 	// Region is optional. The SDK's configuration gives it otherwise.
-	Region string       `json:"region,omitempty"`
-	Spec   cluster.Spec `json:"spec"`
+	Region string `json:"region,omitempty"`
+	// AssumeRoles are assumed in turn, the first with the caller's credentials. The last gives the account.
+	AssumeRoles []capi.Role  `json:"assumeRoles,omitempty"`
+	Spec        cluster.Spec `json:"spec"`
 }
 
 // Input is a valid definition that knows where it was written.
@@ -63,8 +65,10 @@ type Options struct {
 	SpecOptional bool
 	// Prune says that what the spec does not list will be deleted.
 	Prune bool
-	// Finder, if set, resolves the filters of manifests for a region, which may be empty.
-	Finder func(region string) capi.Finder
+	// Finder, if set, resolves the filters of manifests in the account and region of a definition that has no spec yet.
+	Finder func(Definition) capi.Finder
+	// NoSurvey keeps the Finder to what the manifests leave open.
+	NoSurvey bool
 }
 
 // Load reads the files as one input. Its error joins every fault that it finds.
@@ -147,12 +151,13 @@ func fromDefinition(root *document.Value, opts Options) *Input {
 	if opts.OwnerOnly {
 		// An unknown field may be a misspelt region, and a delete in the wrong region finds nothing.
 		var head struct {
-			Owner  scope.Owner     `json:"owner"`
-			Region string          `json:"region"`
-			Spec   document.Ignore `json:"spec"`
+			Owner       scope.Owner     `json:"owner"`
+			Region      string          `json:"region"`
+			AssumeRoles []capi.Role     `json:"assumeRoles"`
+			Spec        document.Ignore `json:"spec"`
 		}
 		document.Decode(root, &head)
-		in.Owner, in.Region = head.Owner, head.Region
+		in.Owner, in.Region, in.AssumeRoles = head.Owner, head.Region, head.AssumeRoles
 	} else {
 		document.Decode(root, &in.Definition)
 	}
@@ -165,6 +170,11 @@ func fromDefinition(root *document.Value, opts Options) *Input {
 		}
 	}
 	checkRegion(root.Get("region"))
+	if written := root.Get("assumeRoles").Items(); len(written) == len(in.AssumeRoles) {
+		for i, role := range in.AssumeRoles {
+			role.Check(written[i])
+		}
+	}
 	return in
 }
 
@@ -182,13 +192,13 @@ func fromManifests(manifests []*document.Value, opts Options, report *document.R
 		}
 		return nil
 	}
-	in := &Input{Definition: Definition{Owner: found.Owner, Region: checkRegion(found.Region)}, Running: found.Running()}
+	in := &Input{Definition: Definition{Owner: found.Owner, Region: checkRegion(found.Region), AssumeRoles: found.Roles}, Running: found.Running()}
 	if opts.OwnerOnly {
 		return in
 	}
-	settings := capi.Options{Prune: opts.Prune}
+	settings := capi.Options{Prune: opts.Prune, NoSurvey: opts.NoSurvey}
 	if opts.Finder != nil && report.Err() == nil {
-		settings.Finder = opts.Finder(in.Region)
+		settings.Finder = opts.Finder(in.Definition)
 	}
 	converted := found.Convert(settings)
 	in.Spec, in.Warnings = converted.Spec, slices.Concat(converted.Ignored, converted.Notes)

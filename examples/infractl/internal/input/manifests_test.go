@@ -147,17 +147,17 @@ func TestADisabledBalancerLeavesNoTrace(t *testing.T) {
 
 func TestWhatIsNotActedOnIsNamed(t *testing.T) {
 	const open = "network: {nodePortIngressRuleCidrBlocks: [10.0.0.0/8], vpc: {ipv6: {poolId: p}}}"
-	text := awsCluster("v1beta2", "{identityRef: {name: a}, s3Bucket: {name: ${UNSET}}, controlPlaneEndpoint: {host: ''}, "+open+"}\nregion: eu-west-1") +
+	text := awsCluster("v1beta2", "{associateOIDCProvider: true, s3Bucket: {name: ${UNSET}}, controlPlaneEndpoint: {host: ''}, "+open+"}") +
 		aws("AWSMachinePool", "name: pool", "{}") +
 		core("MachinePool", "name: pool", "{}") +
 		template(large) + deployment("clusterName: other") +
-		aws("AWSMachine", "name: m", "{"+large+", additionalSecurityGroups: [{filters: [{name: a}]}], instanceTyp: x}") +
+		aws("AWSMachine", "name: m", "{"+large+", instanceTyp: x}") +
 		manifest("bootstrap.cluster.x-k8s.io/v1beta1", "KubeadmConfigTemplate", "name: k", "{a: b}")
 	want := []string{
-		"(MachineDeployment md): is not part of the cluster default/c", "spec.additionalSecurityGroups[0].filters: ",
+		"(MachineDeployment md): is not part of the cluster default/c",
 		"(MachinePool pool): names no AWSMachinePool",
-		"in.yaml:4: document 1 (AWSCluster c): spec.identityRef: this field is not acted on",
-		"spec.s3Bucket: ", "spec.network.vpc.ipv6.poolId: ", "(AWSCluster c): region: ",
+		"in.yaml:4: document 1 (AWSCluster c): spec.associateOIDCProvider: this field is not acted on",
+		"spec.s3Bucket: ", "spec.network.vpc.ipv6.poolId: ",
 		"document 2 (AWSMachinePool pool): no MachinePool of the cluster uses it",
 		"(AWSMachineTemplate t): no control plane", "spec.instanceTyp: ",
 	}
@@ -272,7 +272,8 @@ func TestEmptyReplicasAreOneUnlessThatCouldEndMachines(t *testing.T) {
 func TestFiltersMatchTheSubnetsThatAreCreated(t *testing.T) {
 	in := mustLoad(t, awsCluster("v1beta2", "{region: eu-west-1}")+
 		aws("AWSMachine", "name: m", "{"+large+`, subnet: {filters: [{name: "tag:Name", values: ["c-subnet-public-*b"]}]}}`), nil)
-	assert.Equal(t, scope.Ref{Name: "public-2"}, in.Spec.Machines[0].Subnet)
+	assert.Equal(t, scope.Ref{Name: "public"}, in.Spec.Machines[0].Subnet)
+	assert.Equal(t, "eu-west-1b", in.Spec.Machines[0].Zone)
 }
 
 func TestANewVPCIsNotBuiltForAClusterThatIsManagedElsewhere(t *testing.T) {

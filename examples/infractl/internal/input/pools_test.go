@@ -25,7 +25,7 @@ func TestAMachinePoolIsAScalingGroupOfNodes(t *testing.T) {
     instancesDistribution: {onDemandBaseCapacity: 1, onDemandPercentageAboveBaseCapacity: 0}}`), nil)
 	size := int32(3)
 	assert.Equal(t, []scalinggroup.Group{{
-		Name: "pool", Size: &size, Types: []string{"m5.large", "m6i.large"}, Spot: &scalinggroup.Spot{OnDemandBase: 1}, Subnets: []scope.Ref{{Name: "private-2"}},
+		Name: "pool", Size: &size, Types: []string{"m5.large", "m6i.large"}, Spot: &scalinggroup.Spot{OnDemandBase: 1}, Subnets: []scope.Ref{{Name: "private.us-east-1b"}},
 		Image: ami.Selector{Family: ami.ClusterAPI, KubernetesVersion: "v1.33.1", Owners: []string{}}, InstanceProfile: "nodes", KeyName: "key",
 		SecurityGroups: []scope.Ref{{Name: "node"}, {Name: "cloud-controller"}, {ID: "sg-1"}}, RootVolume: scalinggroup.Volume{SizeGiB: 40},
 		Rollout: scalinggroup.Rollout{Disabled: true, IgnoreUserData: true}, Tags: map[string]string{"a": "b", "kubernetes.io/cluster/c": "owned"},

@@ -15,7 +15,6 @@ import (
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
 	"github.com/awsinfra/awsinfra/instance"
-	"github.com/awsinfra/awsinfra/network"
 	"github.com/awsinfra/awsinfra/scope"
 	"github.com/awsinfra/awsinfra/securitygroup"
 )
@@ -34,12 +33,18 @@ type Account struct {
 	Spec cluster.Spec
 	// Originals maps the ID of each stand-in to the user's.
 	Originals map[string]string
+	// UnusualZones are those that the spec needs, and that most accounts lack.
+	UnusualZones []string
+
+	// zones are the names of all the region's.
+	zones []string
 }
 
 // New returns an account with the zones, instance types, images, key pairs, instance profiles and
 // placement groups that a valid spec names, and with a stand-in for all else that it names by ID.
 func New(ctx context.Context, region string, spec cluster.Spec) (*Account, error) {
 	a := &Account{Cloud: stocked(region, spec), Spec: *spec.DeepCopy(), Originals: map[string]string{}}
+	a.stockZones(region)
 	a.Spec.Adopt, a.Spec.Network.Adopt = nil, nil
 	for i := range a.Spec.LoadBalancers {
 		lb := &a.Spec.LoadBalancers[i]
@@ -81,25 +86,8 @@ func stocked(region string, spec cluster.Spec) *awstest.Cloud {
 	for _, profile := range profiles {
 		cloud.AddInstanceProfile(profile, 0)
 	}
-	addZones(cloud, region, spec.Network)
 	addForLaunch(cloud, machines)
 	return cloud
-}
-
-// addZones adds the zones that a network needs beyond the four that every cloud has.
-func addZones(cloud *awstest.Cloud, region string, spec network.Spec) {
-	zones := slices.Clone(spec.Zones)
-	for i := range spec.ZoneCount {
-		zones = append(zones, region+string('a'+i))
-	}
-	for _, subnet := range spec.Subnets {
-		zones = append(zones, subnet.Zone)
-	}
-	for _, zone := range zones {
-		if letter, ok := strings.CutPrefix(zone, region); ok && len(letter) == 1 && letter > "d" {
-			cloud.AddZone(awstest.Zone{Name: zone, ID: "simulated-az" + letter})
-		}
-	}
 }
 
 func addForLaunch(cloud *awstest.Cloud, machines []cluster.Machine) {

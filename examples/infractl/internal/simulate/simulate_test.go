@@ -35,7 +35,7 @@ func TestTheCloudHasWhatTheSpecNames(t *testing.T) {
 		spec.Machines = append(spec.Machines, cluster.Machine{Instance: m})
 	}
 	synctest.Test(t, func(t *testing.T) {
-		cloud, err := simulate.New(t.Context(), "eu-west-1", spec)
+		cloud, err := simulate.New(t.Context(), "us-east-1", spec)
 		require.NoError(t, err)
 		service, sc := cluster.New(cloud.Config()), scope.NewMemory(scope.Owner{Name: "c"})
 		_, err = cluster.UntilReady(t.Context(), func(ctx context.Context) (plan.Result, error) {

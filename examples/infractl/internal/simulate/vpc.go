@@ -167,8 +167,16 @@ func (s standIns) usersSubnets() (subnets []network.Subnet) {
 		m := &s.Spec.Machines[i]
 		subnet := find(m.Subnet)
 		subnet.Zone, needsPublic = cmp.Or(subnet.Zone, m.Zone), needsPublic || m.Subnet.Name == string(network.Public)
+		subnet.Tier = cmp.Or(subnet.Tier, tierFor(m.PublicIP || m.ElasticIP != scope.Ref{}))
 		if address, err := netip.ParseAddr(m.PrivateIP); err == nil && subnet.CIDR == "" {
 			subnet.CIDR = netip.PrefixFrom(address, 24).Masked().String()
+		}
+	}
+	for i := range s.Spec.ScalingGroups {
+		g := &s.Spec.ScalingGroups[i]
+		for _, ref := range g.Subnets {
+			subnet := find(ref)
+			subnet.Tier, needsPublic = cmp.Or(subnet.Tier, tierFor(g.PublicIP)), needsPublic || g.PublicIP && ref.ID == ""
 		}
 	}
 	needsPublic = needsPublic && !slices.ContainsFunc(slices.Concat(subnets, s.Spec.Network.Subnets), func(known network.Subnet) bool { return known.Tier == network.Public })
@@ -176,32 +184,41 @@ func (s standIns) usersSubnets() (subnets []network.Subnet) {
 	return subnets
 }
 
+func tierFor(publicAddress bool) network.Tier {
+	if publicAddress {
+		return network.Public
+	}
+	return network.Private
+}
+
 // fillIn deals the subnets of each tier out over the zones. With needsPublic, every other one of no tier is public.
 func (s standIns) fillIn(subnets []network.Subnet, needsPublic bool) {
 	counts, address := map[network.Tier]int{}, spareRange.Addr().As4()
+	zones := s.zonesOfStandIns()
 	for i := range subnets {
 		subnet := &subnets[i]
 		if needsPublic && counts[network.Public] <= counts[network.Private] {
 			subnet.Tier = cmp.Or(subnet.Tier, network.Public)
 		}
 		subnet.Tier = cmp.Or(subnet.Tier, network.Private)
-		subnet.Zone = cmp.Or(subnet.Zone, s.region+simulatedZones[counts[subnet.Tier]%len(simulatedZones)])
+		subnet.Zone = cmp.Or(subnet.Zone, zones[counts[subnet.Tier]%len(zones)])
 		counts[subnet.Tier]++
 		address[2] = byte(i % 64 * 4)
 		subnet.CIDR = cmp.Or(subnet.CIDR, netip.PrefixFrom(netip.AddrFrom4(address), 22).String())
 	}
 }
 
-var simulatedZones = []string{"a", "b", "c"}
+// madeUpSubnets is how many a VPC has whose manifest lists none: two in each of three zones.
+const madeUpSubnets = 6
 
 // Finder makes up what the filters of manifests match.
 type Finder struct{}
 
-// Subnets returns one subnet for filters that narrow a VPC, and six for the VPC as a whole.
-func (Finder) Subnets(filters []capi.Filter) (found []capi.Subnet, _ error) {
+// Subnets returns one subnet for filters that narrow a VPC, and several for the VPC as a whole.
+func (Finder) Subnets(_ string, filters []capi.Filter) (found []capi.Subnet, _ error) {
 	count := 1
-	if len(filters) == 1 {
-		count = 2 * len(simulatedZones)
+	if len(filters) == 0 {
+		count = madeUpSubnets
 	}
 	for i := range count {
 		found = append(found, capi.Subnet{ID: madeUpID("subnet", filters, i)})
@@ -210,7 +227,7 @@ func (Finder) Subnets(filters []capi.Filter) (found []capi.Subnet, _ error) {
 }
 
 // SecurityGroups returns one group.
-func (Finder) SecurityGroups(filters []capi.Filter) ([]string, error) {
+func (Finder) SecurityGroups(_ string, filters []capi.Filter) ([]string, error) {
 	return []string{madeUpID("sg", filters, 0)}, nil
 }
 

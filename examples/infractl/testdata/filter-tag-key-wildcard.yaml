@@ -1,0 +1,29 @@
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: AWSCluster
+metadata: {name: shop}
+spec:
+  region: us-east-1
+---
+apiVersion: cluster.x-k8s.io/v1beta1
+kind: MachinePool
+metadata: {name: pool}
+spec:
+  clusterName: shop
+  replicas: 3
+  template:
+    spec:
+      clusterName: shop
+      version: v1.31.4
+      infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSMachinePool, name: pool}
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: AWSMachinePool
+metadata: {name: pool}
+spec:
+  minSize: 1
+  maxSize: 6
+  awsLaunchTemplate: {instanceType: t3.large}
+  subnets:
+    - filters:
+        - {name: availability-zone, values: [us-east-1b]}
+        - {name: tag-key, values: ['*shop*']}
