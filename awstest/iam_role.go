@@ -1,14 +1,13 @@
 package awstest
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"maps"
 	"net/url"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
@@ -17,10 +16,14 @@ import (
 	"github.com/awsinfra/awsinfra/awstest/internal/store"
 )
 
+const defaultSessionSeconds, longestSessionSeconds = 3600, 43200
+
 // role is an IAM role. Its table's key is its name in lower case.
 type role struct {
 	header
 	name, path, trust, boundary string
+	description                 string
+	sessionSeconds              int32
 	inline                      map[string]string
 	attached                    []string
 }
@@ -28,6 +31,10 @@ type role struct {
 func (r *role) report(_ *account, config, _ facts) {
 	config["name"], config["path"], config["trustPolicy"] = r.name, r.path, r.trust
 	config.text("boundary", r.boundary)
+	config.text("description", r.description)
+	if r.sessionSeconds != defaultSessionSeconds {
+		config["maxSessionDuration"] = strconv.Itoa(int(r.sessionSeconds))
+	}
 	config.entries("inlinePolicy", r.inline)
 	config.members("attachedPolicy", r.attached)
 }
@@ -36,7 +43,7 @@ func (r *role) report(_ *account, config, _ facts) {
 func (r *role) reply() types.Role {
 	return types.Role{
 		Arn: ptr(r.id), RoleName: ptr(r.name), Path: ptr(r.path), RoleId: ptr(stockID("AROA", r.id)), CreateDate: ptr(r.created),
-		AssumeRolePolicyDocument: encodeDocument(r.trust), MaxSessionDuration: ptr[int32](3600),
+		AssumeRolePolicyDocument: encodeDocument(r.trust), MaxSessionDuration: ptr(r.sessionSeconds), Description: optional(r.description),
 	}
 }
 
@@ -45,6 +52,24 @@ func encodeDocument(document string) *string {
 }
 
 func iamTag(t types.Tag) (key, value *string) { return t.Key, t.Value }
+
+// withRoleTags adds tags to a role's, whose keys ignore case.
+func withRoleTags(old tags, list []types.Tag) (tags, error) {
+	var keys []string
+	for _, tag := range list {
+		if slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, val(tag.Key)) }) {
+			return nil, refuse("InvalidInput", "Duplicate tag keys found. Please note that Tag keys are case insensitive.")
+		}
+		keys = append(keys, val(tag.Key))
+	}
+	return withELB(old.withoutInAnyCase(keys), list, iamTag)
+}
+
+func (t tags) withoutInAnyCase(keys []string) tags {
+	return t.without(keep(slices.Collect(maps.Keys(t)), func(have string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, have) })
+	}))
+}
 
 func (t tags) iam() []types.Tag {
 	return pairs(t, func(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} })
@@ -56,7 +81,7 @@ var (
 )
 
 func checkIAMName(name, path string, longest int) error {
-	if !iamName.MatchString(name) || len(name) > longest || !iamPath.MatchString(path) {
+	if !iamName.MatchString(name) || len(name) > longest || len(path) > 512 || !iamPath.MatchString(path) {
 		return invalid("The name '%s' or the path '%s' is not valid", name, path)
 	}
 	return nil
@@ -77,44 +102,6 @@ func (t *table[P]) changeEntity(name *string, change func(P) error) error {
 	return change(t.Edit(strings.ToLower(*name)))
 }
 
-// storedDocument checks a policy, and returns it as IAM shows a trust policy: with
-// its keys in another order, a list of one as its item, and an account as its root.
-func (a *account) storedDocument(text string, isTrust bool) (string, error) {
-	var document map[string]any
-	if json.Unmarshal([]byte(text), &document) != nil || document["Statement"] == nil || isTrust != strings.Contains(text, `Principal"`) {
-		return "", refuse("MalformedPolicyDocument", "Syntax errors in policy.")
-	}
-	var respell func(key string, v any) any
-	respell = func(key string, v any) any {
-		switch v := v.(type) {
-		case map[string]any:
-			for key, member := range v {
-				v[key] = respell(key, member)
-			}
-		case []any:
-			items := convert(v, func(item any) any { return respell(key, item) })
-			if slices.Reverse(items); len(items) == 1 && key != "Statement" {
-				return items[0]
-			}
-			return items
-		case string:
-			if key == "AWS" && len(v) == len(DefaultAccount) && strings.Trim(v, "0123456789") == "" {
-				return "arn:" + a.partition() + ":iam::" + v + ":root"
-			}
-		}
-		return v
-	}
-	document["Version"] = cmp.Or(document["Version"], any("2008-10-17"))
-	stored, err := json.Marshal(respell("", document))
-	switch {
-	case isTrust && bytes.Contains(stored, []byte(`"Principal":"*"`)):
-		return "", refuse("MalformedPolicyDocument", "AssumeRolepolicy contained an invalid principal: \"STAR\":\"*\".")
-	case isTrust && len(stored) > 2048:
-		return "", refuse("LimitExceeded", "Cannot exceed quota for ACLSizePerRole: 2048")
-	}
-	return string(stored), err
-}
-
 // checkManagedPolicy takes any of AWS's own to exist.
 func (a *account) checkManagedPolicy(arn string) error {
 	if !strings.HasPrefix(arn, "arn:"+a.partition()+":iam::aws:policy/") && !a.staged[arn] {
@@ -133,9 +120,15 @@ func (c *Cloud) AddManagedPolicy(name string) (arn string) {
 }
 
 func (a *account) createRole(in *iam.CreateRoleInput) (*iam.CreateRoleOutput, error) {
-	r := &role{name: val(in.RoleName), path: valOr(in.Path, "/"), boundary: val(in.PermissionsBoundary)}
+	r := &role{
+		name: val(in.RoleName), path: valOr(in.Path, "/"), boundary: val(in.PermissionsBoundary),
+		description: val(in.Description), sessionSeconds: valOr(in.MaxSessionDuration, defaultSessionSeconds),
+	}
+	if r.sessionSeconds < defaultSessionSeconds || r.sessionSeconds > longestSessionSeconds || len([]rune(r.description)) > 1000 {
+		return nil, invalid("The session duration or the description is not valid")
+	}
 	var badTags, badTrust, badBoundary error
-	r.tags, badTags = withELB(nil, in.Tags, iamTag)
+	r.tags, badTags = withRoleTags(nil, in.Tags)
 	r.trust, badTrust = a.storedDocument(val(in.AssumeRolePolicyDocument), true)
 	if r.boundary != "" {
 		badBoundary = a.checkManagedPolicy(r.boundary)
@@ -196,13 +189,16 @@ func (a *account) putRolePermissionsBoundary(in *iam.PutRolePermissionsBoundaryI
 
 func (a *account) tagRole(in *iam.TagRoleInput) (*iam.TagRoleOutput, error) {
 	return &iam.TagRoleOutput{}, a.roles.changeEntity(in.RoleName, func(r *role) (err error) {
-		r.tags, err = withELB(r.tags, in.Tags, iamTag)
+		r.tags, err = withRoleTags(r.tags, in.Tags)
 		return err
 	})
 }
 
 func (a *account) untagRole(in *iam.UntagRoleInput) (*iam.UntagRoleOutput, error) {
-	return &iam.UntagRoleOutput{}, a.roles.changeEntity(in.RoleName, func(r *role) error { r.tags = r.tags.without(in.TagKeys); return nil })
+	return &iam.UntagRoleOutput{}, a.roles.changeEntity(in.RoleName, func(r *role) error {
+		r.tags = r.tags.withoutInAnyCase(in.TagKeys)
+		return nil
+	})
 }
 
 func (a *account) putRolePolicy(in *iam.PutRolePolicyInput) (*iam.PutRolePolicyOutput, error) {
@@ -245,8 +241,9 @@ func (a *account) listRolePolicies(in *iam.ListRolePoliciesInput) (*iam.ListRole
 
 func (a *account) attachRolePolicy(in *iam.AttachRolePolicyInput) (*iam.AttachRolePolicyOutput, error) {
 	return &iam.AttachRolePolicyOutput{}, a.roles.changeEntity(in.RoleName, func(r *role) error {
-		if r.attached = distinct(plus(r.attached, *in.PolicyArn)); len(r.attached) > 10 {
-			return refuse("LimitExceeded", "Cannot exceed quota for PoliciesPerRole: 10")
+		quota := cmp.Or(a.quotas.PoliciesPerRole, 10)
+		if r.attached = distinct(plus(r.attached, *in.PolicyArn)); len(r.attached) > quota {
+			return refuse("LimitExceeded", "Cannot exceed quota for PoliciesPerRole: %d", quota)
 		}
 		return a.checkManagedPolicy(*in.PolicyArn)
 	})

@@ -120,6 +120,8 @@ type Quotas struct {
 	Instances          int // pending or running
 	VCPUs              int // of pending or running instances
 	LoadBalancers      int // classic ones and the others are counted apart
+	PoliciesPerRole    int // managed ones; default 10
+	TrustPolicySize    int // in characters; default 2,048
 }
 
 // TokenRules chooses between behaviours of RunInstances that have both been

@@ -3,9 +3,11 @@ package awstest
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"net/netip"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/route53"
@@ -30,11 +32,68 @@ func recordKey(r types.ResourceRecordSet) string {
 	return reversedName(*r.Name) + " " + string(r.Type) + " " + val(r.SetIdentifier)
 }
 
+// describeRecord has all that a delete must repeat.
 func describeRecord(r types.ResourceRecordSet) string {
+	text := fmt.Sprint(val(r.TTL), " ", strings.Join(distinct(convert(r.ResourceRecords, func(v types.ResourceRecord) string { return *v.Value })), " "))
 	if r.AliasTarget != nil {
-		return fmt.Sprint("alias ", *r.AliasTarget.DNSName, " ", *r.AliasTarget.HostedZoneId, " ", r.AliasTarget.EvaluateTargetHealth)
+		text = fmt.Sprint("alias ", *r.AliasTarget.DNSName, " ", *r.AliasTarget.HostedZoneId, " ", r.AliasTarget.EvaluateTargetHealth)
 	}
-	return fmt.Sprint(val(r.TTL), " ", strings.Join(distinct(convert(r.ResourceRecords, func(v types.ResourceRecord) string { return *v.Value })), " "))
+	if r.HealthCheckId != nil {
+		text += " healthCheck=" + *r.HealthCheckId
+	}
+	if policy, value := routingOf(r); policy != "" {
+		text += " " + policy + "=" + value
+	}
+	return text
+}
+
+// routingOf returns a record's routing policy, which is empty for a simple one, and its setting.
+func routingOf(r types.ResourceRecordSet) (policy, value string) {
+	switch place := val(r.GeoLocation); {
+	case r.Weight != nil:
+		return "weight", fmt.Sprint(*r.Weight)
+	case r.Failover != "":
+		return "failover", string(r.Failover)
+	case r.Region != "":
+		return "region", string(r.Region)
+	case r.GeoLocation != nil:
+		return "location", val(place.ContinentCode) + val(place.CountryCode) + val(place.SubdivisionCode)
+	case val(r.MultiValueAnswer):
+		return "multiValue", "true"
+	case r.GeoProximityLocation != nil, r.CidrRoutingConfig != nil, r.AZAffinity != nil:
+		return "routing", "other"
+	}
+	return "", ""
+}
+
+func isDomainName(name string) bool {
+	labels := strings.Split(strings.TrimSuffix(name, "."), ".")
+	return len(name) <= 255 && !slices.ContainsFunc(labels, func(label string) bool { return label == "" || len(label) > 63 })
+}
+
+// cloudFrontZone is the hosted zone of every distribution.
+const cloudFrontZone = "Z2FDTNDATAQYW2"
+
+// leadingNumbers is how many numbers of 16 bits begin a value, before one host.
+var leadingNumbers = map[types.RRType]int{types.RRTypeMx: 1, types.RRTypeSrv: 3, types.RRTypeCname: 0, types.RRTypeNs: 0, types.RRTypePtr: 0}
+
+func isValue(recordType types.RRType, value string) bool {
+	address, _ := netip.ParseAddr(value)
+	fields := strings.Fields(value)
+	switch numbers, namesHost := leadingNumbers[recordType]; {
+	case len(value) > 4000:
+		return false
+	case namesHost:
+		return len(fields) == numbers+1 && !slices.ContainsFunc(fields[:numbers], func(field string) bool {
+			_, err := strconv.ParseUint(field, 10, 16)
+			return err != nil
+		})
+	case recordType == types.RRTypeA:
+		return address.Is4()
+	case recordType == types.RRTypeAaaa:
+		return address.Is6()
+	}
+	return recordType != types.RRTypeTxt || quotedStrings.MatchString(value)
 }
 
 func (z *hostedZone) isBuiltIn(r types.ResourceRecordSet) bool {
@@ -45,13 +104,14 @@ var quotedStrings = regexp.MustCompile(`^"([^"\\]|\\\d{3}|\\.){0,255}"( "([^"\\]
 
 // faultIn says why a zone cannot have a record, or is empty.
 func (z *hostedZone) faultIn(r types.ResourceRecordSet) string {
-	isMalformed := func(v types.ResourceRecord) bool {
-		address, _ := netip.ParseAddr(*v.Value)
-		return r.Type == types.RRTypeA && !address.Is4() || r.Type == types.RRTypeAaaa && !address.Is6() || r.Type == types.RRTypeTxt && !quotedStrings.MatchString(*v.Value)
-	}
+	isMalformed := func(v types.ResourceRecord) bool { return !isValue(r.Type, *v.Value) }
+	policy, _ := routingOf(r)
 	clashes := func(other types.ResourceRecordSet) bool {
-		return *other.Name == *r.Name && (other.Type == types.RRTypeCname) != (r.Type == types.RRTypeCname)
+		otherPolicy, _ := routingOf(other)
+		return *other.Name == *r.Name &&
+			((other.Type == types.RRTypeCname) != (r.Type == types.RRTypeCname) || other.Type == r.Type && otherPolicy != policy)
 	}
+	alias := val(r.AliasTarget)
 	switch {
 	case !strings.HasSuffix("."+*r.Name, "."+z.domain):
 		return "is not permitted in zone " + z.domain
@@ -59,6 +119,14 @@ func (z *hostedZone) faultIn(r types.ResourceRecordSet) string {
 		return "needs either an alias, or a TTL and values"
 	case slices.ContainsFunc(r.ResourceRecords, isMalformed), r.Type == types.RRTypeCname && len(r.ResourceRecords) > 1:
 		return "has invalid values"
+	case !isDomainName(strings.ReplaceAll(*r.Name, `\052`, "*")), len(r.ResourceRecords) > 400, val(r.TTL) < 0, val(r.TTL) > math.MaxInt32:
+		return "exceeds a limit on its name, its number of values or its TTL"
+	case (policy == "") != (r.SetIdentifier == nil):
+		return "needs both a routing policy and a set identifier, or neither"
+	case r.Type == types.RRTypeNs && (strings.HasPrefix(*r.Name, `\052.`) || r.AliasTarget != nil):
+		return "cannot be a wildcard or an alias"
+	case alias.EvaluateTargetHealth && val(alias.HostedZoneId) == cloudFrontZone:
+		return "cannot evaluate the health of a CloudFront distribution"
 	case slices.ContainsFunc(z.records, clashes):
 		return "is not permitted as it conflicts with other records with the same DNS name"
 	}
@@ -98,8 +166,33 @@ func (a *account) changeResourceRecordSets(in *route53.ChangeResourceRecordSetsI
 		if n := len(in.ChangeBatch.Changes); n == 0 || n > 1000 {
 			return refuse("InvalidInput", "A batch must have from 1 to 1000 changes")
 		}
+		if err := checkBatchSize(in.ChangeBatch.Changes); err != nil {
+			return err
+		}
 		return cmp.Or(convert(in.ChangeBatch.Changes, z.apply)...)
 	})
+}
+
+// checkBatchSize counts an alias as one value, and an upsert twice.
+func checkBatchSize(changes []types.Change) error {
+	values, characters := 0, 0
+	for _, change := range changes {
+		times := 1
+		if change.Action == types.ChangeActionUpsert {
+			times = 2
+		}
+		values += times * max(1, len(change.ResourceRecordSet.ResourceRecords))
+		for _, v := range change.ResourceRecordSet.ResourceRecords {
+			characters += times * len(*v.Value)
+		}
+	}
+	switch {
+	case values > 1000:
+		return refuse("InvalidChangeBatch", "[Number of records limit of 1000 exceeded.]")
+	case characters > 32000:
+		return refuse("InvalidChangeBatch", "[RDATA character limit of 32000 exceeded.]")
+	}
+	return nil
 }
 
 func (a *account) listResourceRecordSets(in *route53.ListResourceRecordSetsInput) (*route53.ListResourceRecordSetsOutput, error) {

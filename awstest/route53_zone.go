@@ -24,7 +24,7 @@ func (z *hostedZone) report(_ *account, config, generated facts) {
 	config.members("vpc", z.vpcs)
 	for _, r := range z.records {
 		if !z.isBuiltIn(r) {
-			config[fmt.Sprint("record ", *r.Name, " ", r.Type)] = describeRecord(r)
+			config[strings.TrimSpace(fmt.Sprint("record ", *r.Name, " ", r.Type, " ", val(r.SetIdentifier)))] = describeRecord(r)
 		}
 	}
 }
@@ -74,6 +74,8 @@ func (a *account) createHostedZone(in *route53.CreateHostedZoneInput) (*route53.
 	switch {
 	case len(z.reference) > 128 || len(z.comment) > 256 || val(in.HostedZoneConfig).PrivateZone && in.VPC == nil:
 		return nil, refuse("InvalidInput", "The reference or the comment is too long, or a private zone has no VPC")
+	case !isDomainName(*in.Name):
+		return nil, refuse("InvalidDomainName", "%s is not a valid domain name", *in.Name)
 	case a.tokens.Get(spent) != nil:
 		return nil, refuse("HostedZoneAlreadyExists", "A hosted zone has already been created with the specified caller reference.")
 	case in.VPC != nil:
@@ -139,7 +141,9 @@ func (a *account) associateVPCWithHostedZone(in *route53.AssociateVPCWithHostedZ
 func (a *account) updateHostedZoneComment(in *route53.UpdateHostedZoneCommentInput) (*route53.UpdateHostedZoneCommentOutput, error) {
 	out := &route53.UpdateHostedZoneCommentOutput{}
 	return out, a.changeZone(in.Id, func(z *hostedZone) error {
-		z.comment = val(in.Comment)
+		if z.comment = val(in.Comment); len(z.comment) > 256 {
+			return refuse("InvalidInput", "The comment is too long")
+		}
 		out.HostedZone = ptr(z.reply())
 		return nil
 	})

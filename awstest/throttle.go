@@ -34,7 +34,7 @@ func (c *Cloud) throttle(call *Call, now time.Time) error {
 	case ELB, ELBv2:
 		charges = elbCharges(call)
 	case Route53:
-		charges = []charge{{string(Route53), rate{50, 10}, 1}}
+		charges = route53Charges(call)
 	}
 	for _, ch := range charges {
 		b := c.buckets[ch.bucket]
@@ -82,6 +82,19 @@ func ec2Charges(call *Call) []charge {
 		}
 	}
 	return []charge{request}
+}
+
+func route53Charges(call *Call) []charge {
+	charges := []charge{{string(Route53), rate{50, 10}, 1}}
+	switch call.Action {
+	case "CreateHostedZone":
+		return append(charges, charge{call.Action, rate{40, 2}, 1})
+	case "DeleteHostedZone":
+		return append(charges, charge{call.Action, rate{40, 5}, 1})
+	case "AssociateVPCWithHostedZone":
+		return append(charges, charge{call.Action, rate{20, 5}, 1})
+	}
+	return charges
 }
 
 func elbCharges(call *Call) []charge {
