@@ -194,7 +194,7 @@ type differ struct {
 func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
 	d.Learn(slices.Concat(o.Network.References, o.SecurityGroups.References, o.LoadBalancers.References, o.Machines.References, o.ScalingGroups.References, o.DNS.References))
 	o.Network.Basis, o.SecurityGroups.Basis, o.LoadBalancers.Basis, o.Machines.Basis = o.Basis, o.Basis, o.Basis, o.Basis
-	df := &differ{Draft: d, parts: spec.parts(), spec: spec, observed: o}
+	df := &differ{Draft: d, parts: spec.parts().withAdoptedProfiles(o.Basis, o.Roles), spec: spec, observed: o}
 	for _, s := range stages {
 		s.diff(df)
 		if df.tiers == nil { // The network is refused, and all else would only repeat its fault.

@@ -115,7 +115,10 @@ var extensions = []extension{
 		remains: func(df *differ) bool {
 			return len(df.observed.Roles.Profiles) > 0 || slices.ContainsFunc(df.observed.Roles.Roles, func(r role.ObservedRole) bool { return r.Name != "" })
 		},
-		diff:   func(df *differ) { roles.Diff(df.Draft, df.roles, df.observed.Roles) },
+		diff: func(df *differ) {
+			roles.Diff(df.Draft, df.roles, df.observed.Roles)
+			df.warnOfUntrustingRoles()
+		},
 		search: roles.Search,
 		survey: func(ctx context.Context, r *engine.Reader, _ DeleteOptions, _ []string) (engine.Decision, error) {
 			return roles.Survey(ctx, r)
@@ -193,7 +196,7 @@ func readMarks(ctx context.Context, r *engine.Reader) (marks, error) {
 
 // observeExtensions reads those that the spec uses beside core, and the others once that has shown the marks.
 func observeExtensions(ctx context.Context, r *engine.Reader, spec Spec, o *Observed, core func() error) error {
-	p := spec.parts()
+	p := spec.parts().withAdoptedProfiles(r.Basis, role.Observed{})
 	err := flight.All(core, func() error {
 		return flight.Each(extensions, func(_ int, e extension) error {
 			if !e.wanted(spec) {
@@ -260,13 +263,17 @@ func (df *differ) diffExtensions() {
 		if want == "" {
 			edit = tags.Edit{Remove: []string{markKey}}
 		}
-		df.Add(engine.Step{
+		step := engine.Step{
 			Change: plan.Change{Action: plan.Update, Kind: kindMark, Name: ref.Name, ID: ref.ID, Fields: []plan.Field{{Name: "services", From: have[ref.ID], To: want}}},
 			Calls:  ec2api.Tagger.Step(ref, edit).Calls, Needs: []plan.Reference{ref}, Enables: []engine.Condition{marked(markKey)},
 			Do: func(ctx context.Context, run *engine.Run) error {
 				return ec2api.Tagger.Step(ref, edit, run.ID(ref)).Do(ctx, run)
 			},
-		})
+		}
+		if df.Adopts(ref.ID) { // The mark is one of the owner's tags, and a pass that adopts does nothing else.
+			step.Action, step.Awaits = plan.Adopt, engine.AllDone(plan.Key{Action: plan.Adopt, Kind: ref.Kind, Name: ref.Name})
+		}
+		df.Add(step)
 	}
 }
 

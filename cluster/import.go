@@ -10,6 +10,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
+	"github.com/awsinfra/awsinfra/loadbalancer"
 	"github.com/awsinfra/awsinfra/network"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -86,6 +87,12 @@ func describe(ctx context.Context, im *importer.Importer) (spec Spec, err error)
 	for i := range instances {
 		spec.Machines = append(spec.Machines, Machine{Instance: instances[i], LoadBalancers: sorted.Set(served[instances[i].Name])})
 	}
+	if err = spec.describeRoles(ctx, im); err != nil {
+		return spec, err
+	}
+	if err = spec.describeNames(ctx, im); err != nil {
+		return spec, err
+	}
 	spec.Network.Subnets = preferring(spec.Network.Subnets, func(s network.Subnet) bool { return s.ID == "" || im.Referenced(s.ID) })
 	spec.hoist(im.CommonTags)
 	spec.Adopt = im.Adopt
@@ -94,6 +101,20 @@ func describe(ctx context.Context, im *importer.Importer) (spec Spec, err error)
 		return cmp.Or(cmp.Compare(order[a.Kind], order[b.Kind]), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
 	return spec, nil
+}
+
+// describeNames runs once all is described to which a record can lead.
+func (s *Spec) describeNames(ctx context.Context, im *importer.Importer) (err error) {
+	published := map[string]string{}
+	var classic []string
+	for i := range s.LoadBalancers {
+		lb := &s.LoadBalancers[i]
+		if published[lb.PublishedDNSName] = lb.Name; lb.Type == loadbalancer.Classic {
+			classic = append(classic, lb.Name)
+		}
+	}
+	s.DNS, err = dnsNames.Import(ctx, im, published, classic)
+	return err
 }
 
 // kindOrder numbers the kinds as a pass decides about them.
@@ -128,6 +149,12 @@ func (s *Spec) hoist(common map[string]string) {
 	}
 	for i := range s.Machines {
 		all = append(all, &s.Machines[i].Tags)
+	}
+	for i := range s.Roles {
+		all = append(all, &s.Roles[i].Tags)
+	}
+	for i := range s.DNS.Zones {
+		all = append(all, &s.DNS.Zones[i].Tags)
 	}
 	for _, own := range all {
 		maps.DeleteFunc(*own, func(key, _ string) bool { _, has := common[key]; return has })

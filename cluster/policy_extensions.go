@@ -15,7 +15,7 @@ import (
 
 // RolePolicy returns what owner needs, besides its [IAMPolicy], to create, change and delete the spec's roles. That
 // amounts to full access to the account, unless each role has a permissions boundary, so grant it apart, and
-// only while it is needed. It is limited to the owner's path, and has no statement for a spec without roles.
+// only while it is needed. It is limited to the owner's path and to what the spec adopts, and has no statement for a spec without roles.
 func RolePolicy(owner scope.Owner, spec Spec, opts PolicyOptions) (Policy, error) {
 	if _, err := IAMPolicy(owner, spec, opts); err != nil {
 		return Policy{}, err
@@ -35,7 +35,13 @@ func (w *policyWriter) writeRoles(owner scope.Owner, calls []awsapi.Call) {
 		bounded = []condition{equals("iam:PermissionsBoundary", boundaries...)}
 	}
 	w.allow("CreateRoles", limited(calls, awsapi.RoleBoundaries), w.ownRoles(owner), bounded...)
-	w.allow("ChangeRoles", limited(calls, awsapi.OwnRoles), append(w.ownRoles(owner), w.inRolePath(owner, "instance-profile")))
+	profiles := []string{w.inRolePath(owner, "instance-profile")}
+	for _, entry := range w.spec.Adopt {
+		if entry.Kind == kind.InstanceProfile {
+			profiles = append(profiles, entry.ID)
+		}
+	}
+	w.allow("ChangeRoles", limited(calls, awsapi.OwnRoles), append(w.ownRoles(owner), profiles...))
 }
 
 func (w *policyWriter) inRolePath(owner scope.Owner, resourceType string) string {
@@ -58,9 +64,9 @@ func isGlobal(call awsapi.Call) bool {
 	return strings.HasPrefix(call.Action, "iam:") || strings.HasPrefix(call.Action, "route53:")
 }
 
-// optionalCalls are those of the extensions that only a delete or a release makes.
+// optionalCalls are those of the extensions that only a delete, a release or an import makes.
 func (w *policyWriter) optionalCalls() []awsapi.Call {
-	calls := searchCalls()
+	calls := slices.Concat(searchCalls(), awsapi.When(w.Import, roles.ImportCalls()))
 	for _, e := range extensions {
 		calls = append(calls, awsapi.When(w.Release && e.word == usesDNS && e.wanted(w.spec), dnsNames.ReleaseCalls())...)
 	}

@@ -39,9 +39,15 @@ func (component) Calls(spec Spec) []awsapi.Call {
 }
 
 // RecordNames lists those of a spec's records and of their markers, as an IAM policy spells them.
+// It has the markers of the types that a record may replace too, as both change in one batch.
 func (component) RecordNames(spec Spec) (names []string) {
 	for _, r := range spec.Records {
-		names = append(names, strings.ReplaceAll(r.key().name, "*", `\052`), r.key().marker().name)
+		names = append(names, strings.ReplaceAll(r.key().name, "*", `\052`))
+		for _, recordType := range recordTypes {
+			if other := (recordKey{r.key().name, recordType}); other.clashes(r.key()) {
+				names = append(names, other.marker().name)
+			}
+		}
 	}
 	return sorted.Set(names)
 }
@@ -88,6 +94,7 @@ func observeRecord(set types.ResourceRecordSet) ObservedRecord {
 		Name: aws.ToString(set.Name), Type: string(set.Type), TTLSeconds: aws.ToInt64(set.TTL),
 		AliasDNSName: aws.ToString(alias.DNSName), AliasZoneID: aws.ToString(alias.HostedZoneId), EvaluateTargetHealth: alias.EvaluateTargetHealth,
 		HealthCheckID: aws.ToString(set.HealthCheckId), SetIdentifier: aws.ToString(set.SetIdentifier),
+		TrafficPolicyInstanceID: aws.ToString(set.TrafficPolicyInstanceId),
 	}
 	for _, value := range set.ResourceRecords {
 		r.Values = append(r.Values, aws.ToString(value.Value))
@@ -103,9 +110,9 @@ func listRecords(ctx context.Context, pass engine.Pass, zoneID string) ([]types.
 }
 
 // listZones returns the zones of a domain, or all for none. Route 53 takes a name as a starting point, not as a filter.
-func listZones(ctx context.Context, r *engine.Reader, domain string) (found []types.HostedZone, _ error) {
+func listZones(ctx context.Context, r *engine.Reader, domain string, opts ...func(*route53.Options)) (found []types.HostedZone, _ error) {
 	for in := (&route53.ListHostedZonesByNameInput{DNSName: awsapi.Optional(domain)}); ; {
-		out, err := client(r).ListHostedZonesByName(ctx, in)
+		out, err := client(r).ListHostedZonesByName(ctx, in, opts...)
 		if err != nil {
 			return nil, err
 		}

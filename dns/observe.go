@@ -96,7 +96,7 @@ func (c component) ObserveZones(ctx context.Context, r *engine.Reader, spec Spec
 	}
 	for i := range o.Zones {
 		for _, e := range o.Zones[i].entries() {
-			if e.record != nil && e.record.SetIdentifier == "" {
+			if e.record != nil && e.record.routing() == "" {
 				r.Claim(e.id(), e.tags(r.Region))
 			}
 		}
@@ -161,6 +161,7 @@ func readZones(ctx context.Context, r *engine.Reader, ids []string) ([]ObservedZ
 		}
 		z := &found[i]
 		z.ID, z.Domain, z.Comment = id, canonicalName(aws.ToString(out.HostedZone.Name)), aws.ToString(awsapi.OrZero(out.HostedZone.Config).Comment)
+		z.LinkedService, z.Features = aws.ToString(awsapi.OrZero(out.HostedZone.LinkedService).ServicePrincipal), featuresOf(*out.HostedZone)
 		for _, vpc := range out.VPCs {
 			z.VPCIDs = sorted.Set(append(z.VPCIDs, aws.ToString(vpc.VPCId)))
 		}

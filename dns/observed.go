@@ -26,6 +26,10 @@ type ObservedZone struct {
 	// VPCIDs is empty for a public zone.
 	VPCIDs  []string
 	Comment string
+	// LinkedService is the principal of the service that keeps it, such as Cloud Map, if one does.
+	LinkedService string
+	// Features names those that are turned on, which a spec cannot have.
+	Features []string
 	// Tags are those that it has. A new zone of the owner's has none, and is known by its Comment.
 	Tags map[string]string
 	// Records include the markers. A record is the owner's only beside one, as docs/dns.md spells it.
@@ -45,6 +49,8 @@ type ObservedRecord struct {
 	HealthCheckID             string
 	// SetIdentifier is that of one with a routing policy, which a spec cannot have.
 	SetIdentifier string
+	// TrafficPolicyInstanceID is set for one that a traffic policy keeps.
+	TrafficPolicyInstanceID string
 }
 
 func (r ObservedRecord) key() recordKey { return recordKey{canonicalName(r.Name), r.Type} }

@@ -48,7 +48,7 @@ func (c component) Diff(d *engine.Draft, spec Spec, o Observed) {
 			zone = df.usersZone(r, i)
 		}
 		if !zone.Incomplete {
-			df.ensureRecord(r, zone)
+			df.ensureRecord(i, r, zone)
 		}
 	}
 	for i := range o.Zones {
@@ -94,7 +94,7 @@ func (df *differ) usersZone(r Record, index int) plan.Reference {
 	return plan.Reference{Kind: kind.HostedZone, Name: df.zones[i].Name, ID: r.Zone.ID}
 }
 
-func (df *differ) ensureRecord(r Record, zone plan.Reference) {
+func (df *differ) ensureRecord(index int, r Record, zone plan.Reference) {
 	key := r.key()
 	ref := plan.Reference{Kind: kind.Record, Name: cmp.Or(zone.Name, zone.ID) + "/" + key.String()}
 	var have entry
@@ -130,8 +130,11 @@ func (df *differ) ensureRecord(r Record, zone plan.Reference) {
 		}
 		df.Record(kind.Record, ref.Name, ref.ID, engine.Attributes(attrZone, zone.ID, attrTarget, pointsAt))
 		if change = resource.Update(ref, plan.Field{Name: "value", From: from, To: to}); from == to {
-			df.linger(have)
-			return
+			if r.Alias.HostedZoneID == "" || r.Alias.HostedZoneID == have.record.AliasZoneID {
+				df.linger(have)
+				return
+			}
+			change.Fields[0] = plan.Field{Name: "alias.hostedZoneID", From: have.record.AliasZoneID, To: r.Alias.HostedZoneID}
 		}
 	} else if resource.KeepEntry(df.Draft, kind.Record, ref.Name); resource.MayExist(df.Draft, kind.Record, ref.Name, engine.UniqueName) {
 		df.LookFor(prior, plan.Create, "")
@@ -144,6 +147,7 @@ func (df *differ) ensureRecord(r Record, zone plan.Reference) {
 		return
 	}
 	left = append(left, have.leaving(df.Draft, want.destinations())...)
+	df.refuseUnfitChange(index, want, slices.Concat(replaced, have.sets()), len(left))
 	df.stateMove(change.Key(), left)
 	if !known && target.ID != "" {
 		df.Hold(engine.Hold{Key: change.Key(), ID: ref.ID, Message: "waits for " + target.ID + " to have such an address", Patience: handover.Patience + df.Window})
@@ -159,8 +163,8 @@ func (df *differ) ensureRecord(r Record, zone plan.Reference) {
 // obstacle says why an entry cannot be changed, or is empty.
 func (df *differ) obstacle(e entry) string {
 	switch all := e.tags(df.Region); {
-	case e.record != nil && e.record.SetIdentifier != "":
-		return "has a routing policy"
+	case e.record != nil && e.record.routing() != "":
+		return e.record.routing()
 	case df.Adopts(e.id()), df.Identity.Manages(all):
 		return ""
 	case e.marker == nil:
@@ -172,6 +176,9 @@ func (df *differ) obstacle(e entry) string {
 
 func (df *differ) reportForeign(ref plan.Reference, e entry, obstacle string) {
 	df.Leave(e.id())
+	if df.Lists(e.id()) && e.marker == nil && e.record.routing() != "" {
+		df.RefuseAdoption(e.id(), "%s, which a spec cannot describe", obstacle)
+	}
 	if record, _ := df.Recorded(kind.Record, ref.Name); df.Pending(record) && e.marker == nil { // It has just been adopted.
 		df.LookFor(record, plan.Create, "reads do not show its marker")
 		return
@@ -199,11 +206,11 @@ func (df *differ) write(r Record, planned plan.Change, zone, target plan.Referen
 		if !known {
 			return engine.Wait("waits for %s to have such an address", run.ID(target))
 		}
-		old, fresh := replaced, []ObservedRecord{want}
+		old := replaced
 		if have.record != nil {
-			fresh[0].HealthCheckID, fresh[0].EvaluateTargetHealth = have.record.HealthCheckID, have.record.EvaluateTargetHealth
 			old = append(slices.Clip(old), *have.record)
 		}
+		fresh := []ObservedRecord{want.inheriting(old)}
 		marker := withLingering(markerOf(r.key(), run.Identity, run.Region), left)
 		switch {
 		case have.marker == nil && !df.Adopts(planned.ID):
@@ -232,7 +239,7 @@ func (df *differ) pruneEntry(e entry) {
 	prior, _ := df.Recorded(kind.Record, e.name())
 	switch {
 	case df.Kept(e.id()), !df.Selects(e.tags(df.Region)):
-	case !df.spec.Prune && e.record != nil && !df.dangles(e), e.record != nil && e.record.SetIdentifier != "":
+	case !df.spec.Prune && e.record != nil && !df.dangles(e), e.record != nil && e.record.routing() != "":
 		df.Drift(kind.Record, e.name(), e.id(), "%s", cmp.Or(df.obstacle(e), resource.Unlisted))
 		if prior.ID == "" || prior.ID == e.id() {
 			df.Record(kind.Record, e.name(), e.id(), engine.Attributes(attrZone, e.zone.ID, attrTarget, prior.Attributes[attrTarget]))

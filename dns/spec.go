@@ -39,13 +39,13 @@ type Zone struct {
 	Tags map[string]string `json:"tags,omitempty"`
 }
 
-// Record has exactly one of Values, LoadBalancer and Machine.
+// Record has exactly one of Values, LoadBalancer, Alias and Machine.
 type Record struct {
 	// Zone is one of the spec's by name, or the user's by ID.
 	Zone scope.Ref `json:"zone"`
 	// Name is in full, as in "api.example.com" or "*.apps.example.com".
 	Name string `json:"name"`
-	// Type is A, the default, AAAA, CAA, CNAME, MX, PTR, SRV or TXT.
+	// Type is A, the default, AAAA, CAA, CNAME, MX, NS, PTR, SRV or TXT.
 	Type string `json:"type,omitempty"`
 	// TTLSeconds defaults to 300. An alias has none.
 	TTLSeconds int32 `json:"ttlSeconds,omitempty"`
@@ -53,14 +53,28 @@ type Record struct {
 	Values []string `json:"values,omitempty"`
 	// LoadBalancer makes an A or AAAA record an alias: of the owner's by name, or of anyone's by its ARN or a classic one's name.
 	LoadBalancer scope.Ref `json:"loadBalancer,omitzero"`
+	// Alias makes the record an alias of any other target in AWS, such as a CloudFront distribution.
+	Alias Alias `json:"alias,omitzero"`
 	// Machine gives an A or AAAA record the address of the owner's machine with this logical name.
 	Machine string `json:"machine,omitempty"`
 	// PublicIP chooses the machine's public IPv4 address over its private one.
 	PublicIP bool `json:"publicIP,omitempty"`
 }
 
+// Alias is the target of an alias record, as AWS gives it.
+type Alias struct {
+	// DNSName is as in "d111111abcdef8.cloudfront.net", or the name of another record in the same zone.
+	DNSName string `json:"dnsName"`
+	// HostedZoneID is that of the target's zone. For CloudFront it is Z2FDTNDATAQYW2.
+	HostedZoneID string `json:"hostedZoneID"`
+}
+
+// recordTypes are those that a spec can have.
+var recordTypes = []string{typeA, typeAAAA, typeCAA, typeCNAME, "MX", typeNS, "PTR", "SRV", typeTXT}
+
 const (
-	typeA, typeAAAA, typeCNAME, typeTXT = "A", "AAAA", "CNAME", "TXT"
+	typeA, typeAAAA, typeCAA   = "A", "AAAA", "CAA"
+	typeCNAME, typeNS, typeTXT = "CNAME", "NS", "TXT"
 	// maxName leaves room for a marker's label.
 	maxName = 230
 )
@@ -110,6 +124,7 @@ func (s Spec) Validate() error {
 		p := root.Field("records").Index(i)
 		r.validatePlace(p, s)
 		r.validateContent(p)
+		r.validateDelegation(p, s.Records)
 		if j := slices.IndexFunc(s.Records[:i], func(other Record) bool { return other.Zone == r.Zone && other.key().clashes(r.key()) }); j >= 0 {
 			p.Field("name").Errorf("%s cannot stand beside records[%d], %s", r.key(), j, s.Records[j].key())
 		}
@@ -148,21 +163,42 @@ func (r Record) validateIn(p check.Path, domain string) {
 		p.Field("name").Errorf("%q is not in %s; give the name in full", r.Name, domain)
 	} else if key == (recordKey{domain, typeCNAME}) {
 		p.Field("type").Errorf("the zone's own name cannot be a CNAME")
+	} else if key == (recordKey{domain, typeNS}) {
+		p.Field("type").Errorf("Route 53 keeps the NS record of the zone's own name; put the delegation in the parent zone")
+	}
+}
+
+// validateDelegation refuses a record that nobody would get, as one of the others sends its name's queries elsewhere.
+func (r Record) validateDelegation(p check.Path, others []Record) {
+	key := r.key()
+	for _, other := range others {
+		if other.Zone != r.Zone || !strings.EqualFold(other.Type, typeNS) || other.key() == key {
+			continue
+		}
+		isGlue := slices.Contains(spelt(typeNS, other.Values), key.name) && (key.recordType == typeA || key.recordType == typeAAAA)
+		if delegated := other.key().name; strings.HasSuffix("."+key.name, "."+delegated) && !isGlue {
+			p.Field("name").Errorf("would never be served, as the zone delegates %s; put it in that zone", delegated)
+		}
 	}
 }
 
 func (r Record) validateContent(p check.Path) {
-	recordType, isAlias := r.key().recordType, r.LoadBalancer != scope.Ref{}
-	check.OneOf(p.Field("type"), recordType, typeA, typeAAAA, "CAA", typeCNAME, "MX", "PTR", "SRV", typeTXT)
+	recordType, toBalancer, toOther := r.key().recordType, r.LoadBalancer != scope.Ref{}, r.Alias != Alias{}
+	contents := slices.DeleteFunc([]bool{len(r.Values) > 0, toBalancer, toOther, r.Machine != ""}, func(has bool) bool { return !has })
+	check.OneOf(p.Field("type"), recordType, recordTypes...)
 	p.Field("ttlSeconds").Between(r.TTLSeconds, 1, math.MaxInt32)
 	switch {
-	case isAlias == (r.Machine != "") && (isAlias || len(r.Values) == 0), (isAlias || r.Machine != "") && len(r.Values) > 0:
-		p.Errorf("needs exactly one of values, loadBalancer and machine")
-	case len(r.Values) == 0 && recordType != typeA && recordType != typeAAAA:
+	case len(contents) != 1:
+		p.Errorf("needs exactly one of values, loadBalancer, alias and machine")
+	case recordType == typeNS && (toOther || strings.HasPrefix(r.Name, "*")):
+		p.Field("type").Errorf("an NS record cannot be an alias or a wildcard")
+	case (toBalancer || r.Machine != "") && recordType != typeA && recordType != typeAAAA:
 		p.Field("type").Errorf("must be A or AAAA for a load balancer or a machine")
-	case isAlias && r.TTLSeconds != 0:
+	case (toBalancer || toOther) && r.TTLSeconds != 0:
 		p.Field("ttlSeconds").Errorf("an alias has none")
-	case isAlias && (r.LoadBalancer.Name != "" || !balancerIDForm.MatchString(r.LoadBalancer.ID)):
+	case toOther:
+		r.validateAlias(p.Field("alias"))
+	case toBalancer && (r.LoadBalancer.Name != "" || !balancerIDForm.MatchString(r.LoadBalancer.ID)):
 		p.Field("loadBalancer").Ref(r.LoadBalancer, "arn:aws:elasticloadbalancing:")
 	case r.Machine != "":
 		p.Field("machine").Name(r.Machine)
@@ -172,9 +208,20 @@ func (r Record) validateContent(p check.Path) {
 	if r.PublicIP && (r.Machine == "" || recordType != typeA) {
 		p.Field("publicIP").Errorf("is only for a machine's A record")
 	}
-	for i, value := range r.Values {
-		if example := faultInValue(recordType, value); example != "" {
-			p.Field("values").Index(i).Errorf("%q is not %s", value, example)
-		}
+	r.validateValues(p.Field("values"))
+}
+
+func (r Record) validateAlias(p check.Path) {
+	target, recordType := canonicalName(r.Alias.DNSName), r.key().recordType
+	switch {
+	case !validateName(p.Field("dnsName"), r.Alias.DNSName, "*."):
+	case target == r.key().name:
+		p.Field("dnsName").Errorf("makes the record lead to itself")
+	case !zoneIDForm.MatchString(r.Alias.HostedZoneID):
+		p.Field("hostedZoneID").Errorf("%q is not the ID of the target's zone, such as %s for CloudFront", r.Alias.HostedZoneID, cloudFrontZoneIDs[0])
+	case strings.HasSuffix(target, ".cloudfront.net") && !slices.Contains(cloudFrontZoneIDs, r.Alias.HostedZoneID):
+		p.Field("hostedZoneID").Errorf("is that of the target's zone, which for CloudFront is %s", cloudFrontZoneIDs[0])
+	case recordType == typeCNAME && slices.Contains(cloudFrontZoneIDs, r.Alias.HostedZoneID):
+		p.Errorf("of CloudFront needs the type A or AAAA; a CNAME has the distribution's name as its value")
 	}
 }

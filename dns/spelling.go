@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // recordKey tells a zone's records apart. Its name is canonical.
@@ -73,38 +75,20 @@ func canonicalValue(recordType, value string) string {
 		return quoted(unquoted(value))
 	case err == nil:
 		return address.String()
-	case recordType == "CAA", strings.HasSuffix(value, " ."): // A lone dot says that there is no host.
+	case recordType == typeCAA, strings.HasSuffix(value, " ."): // A lone dot says that there is no host.
 		return strings.Join(strings.Fields(value), " ")
 	}
 	return canonicalName(strings.Join(strings.Fields(value), " "))
 }
 
-const host = `([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}`
-
-var valueForms = map[string]struct {
-	form    *regexp.Regexp
-	example string
-}{
-	typeCNAME: {domainForm, "a name such as www.example.com"},
-	"PTR":     {domainForm, "a name such as www.example.com"},
-	"MX":      {regexp.MustCompile(`^\d{1,5} (\.|` + host + `)$`), "a priority and a host, such as 10 mail.example.com"},
-	"SRV":     {regexp.MustCompile(`^(\d{1,5} ){3}(\.|` + host + `)$`), "a priority, a weight, a port and a host, such as 0 5 2380 etcd.example.com"},
-	"CAA":     {regexp.MustCompile(`^\d{1,3} [A-Za-z0-9]+ "[ -~]*"$`), `flags, a tag and a value, such as 0 issue "amazon.com"`},
-}
-
-// faultInValue says what a spec's value should be, if it is not that.
-func faultInValue(recordType, value string) string {
-	const maxValue = 4000
-	address, _ := netip.ParseAddr(value)
-	switch want, hasForm := valueForms[recordType]; {
-	case recordType == typeA && !address.Is4():
-		return "an IPv4 address"
-	case recordType == typeAAAA && (!address.Is6() || address.Zone() != ""):
-		return "an IPv6 address"
-	case recordType == typeTXT && (len(quoted(value)) > maxValue || len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"'):
-		return "text of at most 4,000 characters, with no quotes around it"
-	case hasForm && !want.form.MatchString(canonicalValue(recordType, value)):
-		return want.example
+// spelt returns a spec's values as they are sent, sorted and without repeats.
+func spelt(recordType string, values []string) []string {
+	all := make([]string, len(values))
+	for i, value := range values {
+		if recordType == typeTXT {
+			value = quoted(value)
+		}
+		all[i] = canonicalValue(recordType, value)
 	}
-	return ""
+	return sorted.Set(all)
 }

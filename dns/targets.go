@@ -138,6 +138,9 @@ func (r Record) content(target plan.Reference) (set ObservedRecord, known bool) 
 	set = ObservedRecord{Name: key.name, Type: key.recordType, TTLSeconds: int64(cmp.Or(r.TTLSeconds, defaultTTL))}
 	values := r.Values
 	switch {
+	case r.Alias != Alias{}:
+		set.TTLSeconds, set.AliasDNSName, set.AliasZoneID = 0, canonicalName(r.Alias.DNSName), r.Alias.HostedZoneID
+		return set, true
 	case r.LoadBalancer != scope.Ref{}:
 		set.TTLSeconds, set.AliasDNSName, set.AliasZoneID = 0, target.Outputs[kind.AttrDNSName], target.Outputs[kind.AttrHostedZone]
 		known = set.AliasDNSName != "" && set.AliasZoneID != ""
@@ -152,12 +155,7 @@ func (r Record) content(target plan.Reference) (set ObservedRecord, known bool) 
 	case r.Machine != "":
 		values = []string{target.Outputs[kind.AttrPrivateIP]}
 	}
-	for _, value := range values {
-		if key.recordType == typeTXT {
-			value = quoted(value)
-		}
-		set.Values = sorted.Set(append(set.Values, canonicalValue(key.recordType, value)))
-	}
+	set.Values = spelt(key.recordType, values)
 	return set, set.Values[0] != ""
 }
 

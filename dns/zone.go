@@ -104,6 +104,7 @@ func (df *differ) ensureZone(index int, z Zone) plan.Reference {
 	if df.reportUntaggedZone(z.Name) {
 		return plan.Reference{Incomplete: true}
 	}
+	df.refuseLossyDomain(index, z)
 	domain, vpc := canonicalName(z.Domain), df.Resolve(kind.VPC, z.vpc())
 	want := resource.Want[ObservedZone]{
 		Name: z.Name, Tags: tags.Merge(df.Identity.For(z.Name, df.spec.Tags, z.Tags), map[string]string{tags.RegionKey: df.Region}),
@@ -123,6 +124,8 @@ func (df *differ) ensureZone(index int, z Zone) plan.Reference {
 			df.Refuse(check.Conflict(fmt.Sprintf("zones[%d].name", index),
 				"%s is the zone %q, and a VPC cannot have two of one domain; keep that name, or release the zone and adopt it as %q", have.ID, have.Name, z.Name))
 		case have.Name != z.Name:
+		case df.Adopts(have.ID) && have.LinkedService != "":
+			df.RefuseAdoption(have.ID, "is kept by %s, and only that can change or delete it", have.LinkedService)
 		case df.Adopts(have.ID) && !want.Fits(have):
 			df.RefuseAdoption(have.ID, "is the zone of %s, and AWS cannot make it that of %s", have.Domain, domain)
 		case want.Fits(have) && !want.InUse(have):
@@ -234,7 +237,6 @@ func (df *differ) removeZone(z *ObservedZone, empty bool) {
 
 // deleteOthers reads the records again, as a delete must repeat all of one, with its routing policy.
 func deleteOthers(ctx context.Context, run *engine.Run, zoneID string, keys []string) error {
-	const perBatch = 50
 	sets, err := listRecords(ctx, run, zoneID)
 	var changes []types.Change
 	for _, set := range sets {
@@ -243,7 +245,7 @@ func deleteOthers(ctx context.Context, run *engine.Run, zoneID string, keys []st
 			changes = append(changes, types.Change{Action: types.ChangeActionDelete, ResourceRecordSet: &set})
 		}
 	}
-	for batch := range slices.Chunk(changes, perBatch) {
+	for _, batch := range inBatches(changes) {
 		if err == nil {
 			err = send(ctx, run, zoneID, batch)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
@@ -29,7 +30,7 @@ import (
 type component struct{}
 
 // Kinds are the kinds of this package's status entries.
-func (component) Kinds() []string { return []string{kind.Role, kind.InstanceProfile} }
+func (component) Kinds() []string { return []string{kind.Role, kind.InstanceProfile, kindSearch} }
 
 // Basis returns the basis of an observation.
 func (component) Basis(observed *Observed) *plan.Basis { return &observed.Basis }
@@ -41,24 +42,35 @@ func (component) Adoptions(spec Spec) []engine.Adoption { return engine.Adoption
 // by tag, so the profile, which is in the owner's path, is the way to it. It is a stored format.
 const roleKey = tags.Prefix + "role"
 
+// anyOwnersPath begins the path of each role and profile that the library makes.
+const anyOwnersPath = "/awsinfra/"
+
 func pathOf(r *engine.Reader) string {
 	if r.Identity.Owner == "" {
-		return "/awsinfra/"
+		return anyOwnersPath
 	}
 	return naming.RolePath(r.Identity.Owner, r.Region)
 }
 
 // Observe reads the profiles first. One is made before its role and deleted after it, so their listing leads to all roles.
-func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (o Observed, err error) {
-	o.Basis = r.Basis
-	listed := map[string]Role{} // By their names in IAM.
+func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Observed, error) {
+	q := profileQuery{listed: map[string]Role{}}
 	for _, role := range spec.Roles {
-		listed[naming.Role(r.Owner, r.Region, role.Name)] = role
+		q.listed[naming.Role(r.Owner, r.Region, role.Name)] = role
 	}
-	if o.Profiles, o.UntaggedProfiles, err = readProfiles(ctx, r, listed); err != nil {
+	return observe(ctx, r, spec, q)
+}
+
+func observe(ctx context.Context, r *engine.Reader, spec Spec, q profileQuery) (o Observed, err error) {
+	o.Basis = r.Basis
+	o.Profiles, o.UntaggedProfiles, err = q.read(ctx, r)
+	if q.everywhere = err == nil && !r.Deleting && mayMissAdopted(r, spec, o.Profiles); q.everywhere {
+		o.Profiles, o.UntaggedProfiles, err = q.read(ctx, r)
+	}
+	if err != nil {
 		return o, err
 	}
-	if o.Roles, err = readRoles(ctx, r, o.Profiles, listed); err != nil {
+	if o.Roles, err = readRoles(ctx, r, o.Profiles, q.listed); err != nil {
 		return o, err
 	}
 	err = flight.All(
@@ -82,56 +94,6 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (o Ob
 	return o, err
 }
 
-func readProfiles(ctx context.Context, r *engine.Reader, listed map[string]Role) (own, untagged []ObservedProfile, _ error) {
-	pages := iam.NewListInstanceProfilesPaginator(client(r), &iam.ListInstanceProfilesInput{PathPrefix: aws.String(pathOf(r))})
-	found, err := awsapi.Collect(ctx, pages, func(page *iam.ListInstanceProfilesOutput) []types.InstanceProfile { return page.InstanceProfiles })
-	var all []ObservedProfile
-	for _, raw := range found {
-		p := ObservedProfile{ARN: aws.ToString(raw.Arn)}
-		if len(raw.Roles) > 0 {
-			p.RoleAWSName = aws.ToString(raw.Roles[0].RoleName)
-		}
-		if strings.Contains(p.ARN, pathOf(r)) && (r.Deleting || !r.Deleted(p.ARN)) {
-			all = append(all, p)
-		}
-	}
-	err = cmp.Or(err, flight.Each(all, func(i int, p ObservedProfile) error {
-		if role, ok := listed[path.Base(p.ARN)]; ok && p.RoleAWSName != "" { // Its role's tags tell whose it is.
-			all[i].Name = role.Name
-			return nil
-		}
-		return all[i].readTags(ctx, r)
-	}))
-	own, untagged = byOwnership(all)
-	return own, untagged, err
-}
-
-// byOwnership leaves out a profile that was gone when its tags were read.
-func byOwnership(all []ObservedProfile) (own, untagged []ObservedProfile) {
-	for _, p := range all {
-		switch {
-		case p.Name != "":
-			own = append(own, p)
-		case p.Tags != nil:
-			untagged = append(untagged, p)
-		}
-	}
-	return own, untagged
-}
-
-func (p *ObservedProfile) readTags(ctx context.Context, r *engine.Reader) error {
-	out, err := client(r).GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: aws.String(path.Base(p.ARN))})
-	if err != nil {
-		return api.IgnoreAbsent(err)
-	}
-	p.Tags = tags.InRegion(r.Region, tagMap(awsapi.OrZero(out.InstanceProfile).Tags))
-	// A role that was released and is adopted again brings its profile with it, whatever that one's tags.
-	if _, adopting := r.ToAdopt(kind.Role)[p.RoleAWSName]; p.Name == "" || !adopting {
-		p.Name = resource.Named{Kind: kind.InstanceProfile, ID: p.ARN, AWSName: path.Base(p.ARN), Tags: p.Tags}.LogicalName(r)
-	}
-	return nil
-}
-
 // readOutdatedTags reads a profile's tags if its role's are to change. The profile's change first, so otherwise they are right.
 func readOutdatedTags(ctx context.Context, r *engine.Reader, spec Spec, o Observed) error {
 	var outdated []string
@@ -143,7 +105,7 @@ func readOutdatedTags(ctx context.Context, r *engine.Reader, spec Spec, o Observ
 		}
 	}
 	for i := range o.Profiles {
-		if p := &o.Profiles[i]; slices.Contains(outdated, p.Name) {
+		if p := &o.Profiles[i]; p.Tags == nil && slices.Contains(outdated, p.Name) {
 			if err := p.readTags(ctx, r); err != nil {
 				return err
 			}
@@ -155,17 +117,15 @@ func readOutdatedTags(ctx context.Context, r *engine.Reader, spec Spec, o Observ
 // readInstances finds anyone's instances that have a profile which the spec no longer lists. One listing of the
 // region's serves all the profiles, and works on emulators that lack the filter by profile.
 func readInstances(ctx context.Context, r *engine.Reader, profiles []ObservedProfile, isListed func(string) bool) error {
-	found, err := ec2api.Reservations(ctx, r, ec2api.Filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down"))
+	found, err := liveInstances(ctx, r)
 	byProfile := map[string][]ObservedInstance{}
-	for _, reservation := range found {
-		for _, in := range reservation.Instances {
-			all, state, arn := ec2api.TagMap(in.Tags), awsapi.OrZero(in.State).Name, aws.ToString(awsapi.OrZero(in.IamInstanceProfile).Arn)
-			if member := all[tags.MemberKey] == r.Identity.Owner; state != "terminated" {
-				byProfile[arn] = append(byProfile[arn], ObservedInstance{
-					ID: aws.ToString(in.InstanceId), Owned: member || r.Identity.Owns(all), Member: member, ShuttingDown: state == "shutting-down",
-				})
-			}
-		}
+	for _, in := range found {
+		all, arn := ec2api.TagMap(in.Tags), aws.ToString(awsapi.OrZero(in.IamInstanceProfile).Arn)
+		member := all[tags.MemberKey] == r.Identity.Owner
+		byProfile[arn] = append(byProfile[arn], ObservedInstance{
+			ID: aws.ToString(in.InstanceId), Owned: member || r.Identity.Owns(all), Member: member,
+			ShuttingDown: awsapi.OrZero(in.State).Name == ec2types.InstanceStateNameShuttingDown,
+		})
 	}
 	for i := range profiles {
 		if p := &profiles[i]; !isListed(p.Name) {
@@ -174,6 +134,17 @@ func readInstances(ctx context.Context, r *engine.Reader, profiles []ObservedPro
 		}
 	}
 	return err
+}
+
+// liveInstances lists all of the region's that are not terminated.
+func liveInstances(ctx context.Context, r *engine.Reader) (all []ec2types.Instance, _ error) {
+	found, err := ec2api.Reservations(ctx, r, ec2api.Filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down"))
+	for _, reservation := range found {
+		all = append(all, reservation.Instances...)
+	}
+	return slices.DeleteFunc(all, func(in ec2types.Instance) bool {
+		return awsapi.OrZero(in.State).Name == ec2types.InstanceStateNameTerminated
+	}), err
 }
 
 // readRoles reads, but for their policies, all that the profiles, the spec and the status lead to.
@@ -220,6 +191,8 @@ func observeRole(r *engine.Reader, raw types.Role) ObservedRole {
 	have := ObservedRole{
 		AWSName: aws.ToString(raw.RoleName), ARN: aws.ToString(raw.Arn), TrustPolicy: decoded(raw.AssumeRolePolicyDocument),
 		PermissionsBoundary: aws.ToString(awsapi.OrZero(raw.PermissionsBoundary).PermissionsBoundaryArn),
+		Description:         aws.ToString(raw.Description), FromTemplate: raw.SourceRoleTemplate != nil,
+		MaxSessionSeconds: aws.ToInt32(raw.MaxSessionDuration), MaxSignInSeconds: aws.ToInt32(raw.MaxSigninSessionDuration),
 	}
 	have.Tags = r.Claim(have.AWSName, tags.InRegion(r.Region, tagMap(raw.Tags)))
 	named := resource.Named{Kind: kind.Role, ID: have.AWSName, AWSName: have.AWSName, Tags: have.Tags}
@@ -274,22 +247,25 @@ func (have *ObservedRole) readPolicies(ctx context.Context, r *engine.Reader, wi
 	return api.IgnoreAbsent(err)
 }
 
-// Survey reads all the owner's roles, and returns the decision to delete them.
-func (c component) Survey(ctx context.Context, r *engine.Reader) (engine.Decision, error) {
-	o, err := c.Observe(ctx, r, Spec{})
-	return func(d *engine.Draft) { c.Diff(d, Spec{Prune: true}, o) }, err
-}
+// What is adopted gets its ID as a tag's value, which holds fewer characters than a name or a path in IAM.
+var (
+	adoptableName = regexp.MustCompile(`^[\w+=.@-]{1,64}$`)
+	profileARN    = regexp.MustCompile(`^arn:aws[a-z-]*:iam::\d{12}:instance-profile/([\w+=.@:/-]*/)?[\w+=.@-]{1,128}$`)
+)
 
-var iamName = regexp.MustCompile(`^[\w+=,.@-]{1,64}$`)
+func adoptableProfile(id string) bool { return len(id) <= 256 && profileARN.MatchString(id) }
 
 // Adoptable lists the kinds that a spec may adopt.
 func (component) Adoptable() []resource.Adoptable {
-	return []resource.Adoptable{{Kind: kind.Role, ValidID: iamName.MatchString, Example: "web-servers", Tagger: roles.Tagger}}
+	return []resource.Adoptable{
+		{Kind: kind.Role, ValidID: adoptableName.MatchString, Example: "web-servers", Tagger: roles.Tagger},
+		{Kind: kind.InstanceProfile, ValidID: adoptableProfile, Example: "arn:aws:iam::123456789012:instance-profile/web-servers", Tagger: profiles.Tagger},
+	}
 }
 
 // Holdings lists the roles and instance profiles that have the owner's tags. A profile is released after its role, as it leads there.
 func (component) Holdings(ctx context.Context, r *engine.Reader) (holdings []resource.Holding, _ error) {
-	found, _, err := readProfiles(ctx, r, nil)
+	found, _, err := profileQuery{everywhere: true}.read(ctx, r)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ type Observed struct {
 	// Roles are the owner's, and others' that have a name which the spec needs.
 	Roles    []ObservedRole
 	Profiles []ObservedProfile
-	// UntaggedProfiles are in the owner's path, but lack its tags. They have no Name.
+	// UntaggedProfiles are in the owner's path or its status, but lack its tags. They have no Name.
 	UntaggedProfiles []ObservedProfile
 }
 
@@ -27,6 +27,10 @@ type ObservedRole struct {
 	TrustPolicy, PermissionsBoundary string
 	InlinePolicies                   map[string]string
 	AttachedPolicies                 []string
+	// A spec has no fields for these, and no edit changes them.
+	Description                         string
+	MaxSessionSeconds, MaxSignInSeconds int32
+	FromTemplate                        bool
 	// ProfileARNs are those of the instance profiles that it is in. They are read only if the spec does not list it.
 	ProfileARNs []string
 }

@@ -2,14 +2,13 @@ package role
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/policydoc"
 	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/resource"
@@ -35,6 +34,7 @@ var (
 		has:      func(r ObservedRole) map[string]string { return r.InlinePolicies },
 		addCalls: writes("PutRolePolicy"), removeCalls: writes("DeleteRolePolicy"),
 		add: func(ctx context.Context, run *engine.Run, role, name, document string) error {
+			document = policydoc.ForIAM(document)
 			_, err := client(run).PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: &role, PolicyName: &name, PolicyDocument: &document})
 			return err
 		},
@@ -72,8 +72,19 @@ func (r Role) policyKeys() []string {
 	return append(sorted.Keys(r.InlinePolicies), r.AttachedPolicies...)
 }
 
-// keepPolicies removes only those that an earlier spec listed, and after the new ones are there, if the role has room for both.
-func (c *decision) keepPolicies(have ObservedRole, role plan.Reference) {
+// listedItems are what the role's tag is to list as the owner's. An adopted role's trust policy
+// enters as it is adopted or changed, so that a role which an earlier release adopted needs no write.
+func (c *decision) listedItems(have ObservedRole) []string {
+	staysAsItWas := have.hasOwnTrust() && have.trusts(c.TrustPolicy) && !c.Adopts(have.AWSName)
+	if have.isAdopted() && c.TrustPolicy != "" && !staysAsItWas {
+		return append(c.policyKeys(), trustItem)
+	}
+	return c.policyKeys()
+}
+
+// keepPolicies removes only those that an earlier spec listed, and after the new ones are there, if the role
+// has room for both. It returns the change by which new items enter the role's list.
+func (c *decision) keepPolicies(have ObservedRole, role plan.Reference) (entered plan.Key) {
 	var adds, removals []engine.Step
 	for _, sort := range policySorts {
 		wanted, had := sort.wants(c.Role), sort.has(have)
@@ -104,20 +115,47 @@ func (c *decision) keepPolicies(have ObservedRole, role plan.Reference) {
 			}
 		}
 	}
-	entered := roles.Tagger.KeepList(c.Draft, role, have.Tags, c.policyKeys(), keysOf(removals))
-	size := len(strings.Join(slices.Collect(maps.Values(tags.Merge(have.InlinePolicies, c.InlinePolicies))), ""))
+	items, leaving := c.listedItems(have), keysOf(removals)
+	if c.TrustPolicy == "" && resource.Listed(have.Tags, trustItem) {
+		leaving = append(leaving, engine.Updating(kind.Role, c.Name))
+	}
+	if len(tags.Digest(have.Tags[resource.ListKey]).Union(tags.DigestOf(items...))) > maxTagValue {
+		c.replaceList(role, items, adds, removals)
+		return entered
+	}
+	entered = roles.Tagger.KeepList(c.Draft, role, have.Tags, items, leaving)
 	first, second := adds, removals
-	if size > maxInlineSize || len(sorted.Set(slices.Concat(have.AttachedPolicies, c.AttachedPolicies))) > maxAttached {
+	if sizeOf(tags.Merge(have.InlinePolicies, c.InlinePolicies)) > maxInlineSize ||
+		len(sorted.Set(slices.Concat(have.AttachedPolicies, c.AttachedPolicies))) > leastAttachedQuota {
 		first, second = removals, adds
 	}
-	for _, step := range first {
-		step.Awaits = engine.AllDone(entered)
+	c.addAfter(first, entered)
+	c.addAfter(second, append(keysOf(first), entered)...)
+	return entered
+}
+
+// replaceList is for an edit whose old and new policies one tag cannot list together, so the old ones go first.
+func (c *decision) replaceList(role plan.Reference, items []string, adds, removals []engine.Step) {
+	list := roles.Tagger.Step(role, tags.Edit{Set: resource.List(items...)}, role.ID)
+	list.Kind += "-index"
+	c.addAfter(removals)
+	c.addAfter([]engine.Step{list}, keysOf(removals)...)
+	c.addAfter(adds, list.Key())
+}
+
+func (c *decision) addAfter(steps []engine.Step, changes ...plan.Key) {
+	for _, step := range steps {
+		step.Awaits = engine.AllDone(changes...)
 		c.Add(step)
 	}
-	for _, step := range second {
-		step.Awaits = engine.AllDone(append(keysOf(first), entered)...)
-		c.Add(step)
+}
+
+// sizeOf is what inline policies count towards their limit.
+func sizeOf(documents map[string]string) (size int) {
+	for _, document := range documents {
+		size += policydoc.Size(document)
 	}
+	return size
 }
 
 func keysOf(steps []engine.Step) (keys []plan.Key) {

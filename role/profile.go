@@ -58,12 +58,22 @@ func removeRole(ctx context.Context, run *engine.Run, profileARN, role string) e
 }
 
 func (c *decision) ensureProfile(all []ObservedProfile, role ObservedRole) (ObservedProfile, plan.Reference) {
-	want := resource.Want[ObservedProfile]{Name: c.Name, Tags: c.tags}
+	want := resource.Want[ObservedProfile]{
+		Name: c.Name, Tags: c.tags,
+		InUse: func(p ObservedProfile) bool { return !c.Adopts(p.ARN) }, // An adoption does not displace the one that the role has.
+	}
 	if role.AWSName != "" && role.AWSName != c.awsName {
 		want.Tags = tags.Merge(c.tags, map[string]string{roleKey: role.AWSName})
 	}
-	if found, ok := profiles.Find(c.Planner, want, all); ok && found.Tags == nil {
+	switch found, ok := profiles.Find(c.Planner, want, all); {
+	case ok && found.Tags == nil:
 		want.Tags = nil
+	case c.Adopts(found.ARN) && found.RoleAWSName != "" && found.RoleAWSName != role.AWSName:
+		c.RefuseAdoption(found.ARN, "holds the role %s, which must be adopted with it, as %q", found.RoleAWSName, c.Name)
+	case ok && c.Adopts(role.AWSName) && found.Tags[tags.OwnerKey] == "": // It was released with its role.
+		step := profiles.Tagger.Step(plan.Reference{Kind: kind.InstanceProfile, Name: c.Name, ID: found.ARN}, tags.Edit{Set: tags.Own(want.Tags)}, found.ARN)
+		step.Action = plan.Adopt
+		c.Add(step)
 	}
 	want.Create.Do = func(ctx context.Context, run resource.Run) (resource.Item, error) {
 		out, err := client(run).CreateInstanceProfile(ctx, &iam.CreateInstanceProfileInput{
@@ -84,7 +94,9 @@ func (c *decision) addRole(have ObservedProfile, profile, role plan.Reference) {
 			Change: resource.Create(kindMembership, c.Name, resource.RefField("role", role)), Calls: addRoleCalls,
 			Needs: []plan.Reference{profile, role}, Enables: []engine.Condition{ready.Role(c.Name)},
 			Do: func(ctx context.Context, run *engine.Run) error {
-				_, err := client(run).AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: &c.awsName, RoleName: aws.String(run.ID(role))})
+				_, err := client(run).AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{
+					InstanceProfileName: aws.String(path.Base(run.ID(profile))), RoleName: aws.String(run.ID(role)),
+				})
 				return unlessLagging(run, run.WaitOut(err, "LimitExceeded")) // A profile holds one role, so it may be there already.
 			},
 		})

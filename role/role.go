@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -45,6 +46,9 @@ var roles = &resource.Kind[ObservedRole]{
 	Delete:      deleteRole,
 	BeforeDelete: func(p *resource.Planner, r ObservedRole, step *engine.Step) {
 		step.Awaits = []engine.Condition{ready.ProfileFree(naming.Role(p.Owner, p.Region, r.Name))}
+		for _, arn := range r.ProfileARNs { // An adopted one has another name.
+			step.Awaits = append(step.Awaits, ready.ProfileFree(path.Base(arn)))
+		}
 	},
 }
 
@@ -79,6 +83,7 @@ func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
 		c.decide(o)
 	}
 	if spec.Prune {
+		refuseLossyRenames(p, spec, o)
 		keepUntagged(p, spec, o)
 	}
 	for _, have := range o.Profiles {
@@ -101,13 +106,19 @@ func (component) Diff(d *engine.Draft, spec Spec, o Observed) {
 
 // spareIfShared keeps a role that is to go if it is in someone else's instance profile, or if its adoption does not show yet.
 func spareIfShared(p *resource.Planner, role ObservedRole, own []ObservedProfile) {
-	others := slices.DeleteFunc(slices.Clone(role.ProfileARNs), func(arn string) bool { return strings.Contains(arn, naming.RolePath(p.Identity.Owner, p.Region)) })
+	others := slices.DeleteFunc(slices.Clone(role.ProfileARNs), func(arn string) bool {
+		return strings.Contains(arn, naming.RolePath(p.Identity.Owner, p.Region)) ||
+			slices.ContainsFunc(own, func(have ObservedProfile) bool { return have.ARN == arn })
+	})
+	adopted, _ := p.Recorded(kind.InstanceProfile, role.Name)
 	switch i := slices.IndexFunc(own, func(have ObservedProfile) bool { return have.RoleAWSName == role.AWSName }); {
 	case role.Name == "" && i >= 0: // It may have been adopted just now.
 		if record, _ := p.Recorded(kind.Role, own[i].Name); p.Pending(record) {
 			p.Leave(own[i].ARN)
 			p.Seen(kind.InstanceProfile, own[i].Name, own[i].ARN)
 		}
+	case role.Name != "" && slices.Contains(others, adopted.ID) && p.Pending(adopted):
+		roles.Spare(p, role, "stays until reads show the tags of "+adopted.ID)
 	case role.Name != "" && len(others) > 0:
 		roles.Spare(p, role, "stays while it is in "+others[0])
 		for _, profile := range own {
@@ -143,14 +154,20 @@ func (c *decision) decide(o Observed) {
 	if !exists && held.RoleAWSName != "" && held.RoleAWSName != c.awsName { // It holds an adopted one, whose read may lag.
 		want.Create.Do = nil
 	}
-	_, role := roles.Ensure(c.Planner, want, o.Roles)
+	if c.Adopts(have.AWSName) { // What the spec lists becomes the owner's in the same write.
+		added := tags.Digest(have.Tags[resource.ListKey]).Union(tags.DigestOf(c.listedItems(have)...))
+		list := engine.Attributes(resource.ListKey, string(added))
+		want.Tags, have.Tags = tags.Merge(want.Tags, list), tags.Merge(have.Tags, list)
+	}
+	k := *roles // The profile is adopted first, as it leads to the role.
+	k.Tagger.AdoptionAwaits = engine.AllDone(plan.Key{Action: plan.Adopt, Kind: kind.InstanceProfile, Name: c.Name})
+	_, role := k.Ensure(c.Planner, want, o.Roles)
 	c.addRole(held, profile, role)
 	switch {
 	case have.Partial:
 		c.Hold(engine.Hold{Key: engine.Updating(kind.Role, c.Name), ID: role.ID, Message: "only some reads show it", Patience: 2 * c.Window})
 	case exists:
-		c.update(have, role)
-		fallthrough
+		c.update(have, role, c.keepPolicies(have, role))
 	default:
 		c.keepPolicies(have, role)
 	}
@@ -163,7 +180,7 @@ func (c *decision) creation() resource.Creation {
 		Awaits: engine.AllDone(engine.Creating(kind.InstanceProfile, c.Name)),
 		Do: func(ctx context.Context, run resource.Run) (resource.Item, error) {
 			out, err := client(run).CreateRole(ctx, &iam.CreateRoleInput{
-				RoleName: &c.awsName, Path: aws.String(pathOf(run.Reader)), AssumeRolePolicyDocument: &trust,
+				RoleName: &c.awsName, Path: aws.String(pathOf(run.Reader)), AssumeRolePolicyDocument: aws.String(policydoc.ForIAM(trust)),
 				PermissionsBoundary: awsapi.Optional(c.PermissionsBoundary), Tags: tagList(tags.Merge(run.Tags, resource.List(c.policyKeys()...))),
 			})
 			arn := aws.ToString(awsapi.OrZero(awsapi.OrZero(out).Role).Arn)
@@ -172,13 +189,22 @@ func (c *decision) creation() resource.Creation {
 	}
 }
 
-func (c *decision) update(have ObservedRole, ref plan.Reference) {
-	trust := c.trustPolicy(c.Region)
-	if fields := resource.Differ(nil, "trustPolicy", policydoc.Canonical(have.TrustPolicy), policydoc.Canonical(trust)); fields != nil {
-		c.Add(engine.Step{Change: resource.Update(ref, fields...), Calls: trustCalls, Do: func(ctx context.Context, run *engine.Run) error {
-			_, err := client(run).UpdateAssumeRolePolicy(ctx, &iam.UpdateAssumeRolePolicyInput{RoleName: &ref.ID, PolicyDocument: &trust})
-			return unlessLagging(run, err)
-		}})
+// update changes the trust policy after the change entered, which lists it as the owner's.
+func (c *decision) update(have ObservedRole, ref plan.Reference, entered plan.Key) {
+	switch trust := c.trustPolicy(c.Region); {
+	case have.trusts(trust):
+	case c.TrustPolicy == "" && have.hasOwnTrust():
+		c.Drift(kind.Role, c.Name, ref.ID, "keeps the trust policy that it was adopted with, as the spec states none")
+	default:
+		field := plan.Field{Name: "trustPolicy", From: policydoc.Canonical(have.TrustPolicy), To: policydoc.Canonical(trust)}
+		c.Add(engine.Step{
+			Change: resource.Update(ref, field), Calls: trustCalls, Awaits: engine.AllDone(entered),
+			Do: func(ctx context.Context, run *engine.Run) error {
+				in := &iam.UpdateAssumeRolePolicyInput{RoleName: &ref.ID, PolicyDocument: aws.String(policydoc.ForIAM(trust))}
+				_, err := client(run).UpdateAssumeRolePolicy(ctx, in)
+				return unlessLagging(run, err)
+			},
+		})
 	}
 	if fields := resource.Differ(nil, "permissionsBoundary", have.PermissionsBoundary, cmp.Or(c.PermissionsBoundary, have.PermissionsBoundary)); fields != nil {
 		c.Add(engine.Step{Change: resource.Update(ref, fields...), Calls: boundaryCalls, Do: func(ctx context.Context, run *engine.Run) error {

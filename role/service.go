@@ -85,7 +85,7 @@ func (s *Service) PlanDelete(ctx context.Context, sc scope.Scope, _ DeleteOption
 }
 
 // Delete makes one pass at deleting the roles of the scope's owner and part, with whatever policies they
-// have. It finds them by their path, so it needs no spec and no status. Call it again until the result is ready.
+// have. It finds them by their path or their tags, so it needs no spec and no status. Call it again until the result is ready.
 func (s *Service) Delete(ctx context.Context, sc scope.Scope, _ DeleteOptions) (plan.Result, error) {
 	return s.runtime.Run(ctx, sc, engine.Deleting(component{}))
 }

@@ -23,8 +23,8 @@ type Spec struct {
 	Tags map[string]string `json:"tags,omitempty"`
 	// Prune deletes the part's roles that are not listed, once no instance has them. Without it they are drift.
 	Prune bool `json:"prune,omitempty"`
-	// Adopt lists existing roles, by their names in IAM, to take over in place of creating them.
-	// Each gets an instance profile of the owner's, beside those that it is in.
+	// Adopt lists existing roles, by their names in IAM, and their instance profiles, by their ARNs, to take over
+	// in place of creating them. A role that is adopted alone gets a profile of the owner's, beside those that it is in.
 	Adopt []scope.Adoption `json:"adopt,omitempty"`
 }
 
@@ -32,7 +32,7 @@ type Spec struct {
 type Role struct {
 	// Name is the logical name.
 	Name string `json:"name"`
-	// TrustPolicy is a document in JSON. The default lets EC2 assume the role.
+	// TrustPolicy is a document in JSON. The default lets EC2 assume the role. An adopted role keeps its own until a spec states one.
 	TrustPolicy string `json:"trustPolicy,omitempty"`
 	// InlinePolicies has documents in JSON, by name.
 	InlinePolicies map[string]string `json:"inlinePolicies,omitempty"`
@@ -46,12 +46,15 @@ type Role struct {
 
 // AWS's limits, and what leaves room for them in the tag that lists a role's policies.
 const (
-	maxInlineSize          = 10240
-	maxInline, maxAttached = 15, 10
+	maxInlineSize, maxInline, maxTagValue = 10240, 15, 256
+	// An account can have these quotas raised this far. Below that, AWS decides.
+	maxAttached, maxTrustSize = 25, 8192
+	// leastAttachedQuota is how many managed policies a role can have in any account.
+	leastAttachedQuota = 10
 )
 
 var (
-	policyARN  = regexp.MustCompile(`^arn:aws[a-z-]*:iam::(aws|\d{12}):policy/([!-~]*/)?[\w+=,.@-]+$`)
+	policyARN  = regexp.MustCompile(`^arn:aws[a-z-]*:iam::(aws|\d{12}):policy/([!-~]{0,510}/)?[\w+=,.@-]{1,128}$`)
 	policyName = regexp.MustCompile(`^[\w+=,.@-]{1,128}$`)
 )
 
@@ -61,26 +64,33 @@ func (s Spec) Validate() error {
 	if len(s.Roles) == 0 && !s.Prune {
 		root.Field("roles").Errorf("needs at least one role, unless prune is set")
 	}
-	tags.ValidatePlain(root.Field("tags"), s.Tags)
+	validateTags(root.Field("tags"), s.Tags, nil)
 	for i, r := range s.Roles {
 		p := root.Field("roles").Index(i)
 		p.Field("name").UniqueName(r.Name, names)
-		tags.ValidatePlain(p.Field("tags"), r.Tags, s.Tags)
+		validateTags(p.Field("tags"), r.Tags, s.Tags)
 		r.validatePolicies(p)
 	}
 	resource.ValidateAdoptions(root.Field("adopt"), s.Adopt, component{}.Adoptable())
 	return root.Err()
 }
 
+// validateTags also refuses two keys that differ only in case, which are one key on a role.
+func validateTags(p check.Path, own, inherited map[string]string) {
+	tags.ValidatePlain(p, own, inherited)
+	seen := sorted.Keys(inherited)
+	for _, key := range sorted.Keys(own) {
+		if i := slices.IndexFunc(seen, func(other string) bool { return other != key && strings.EqualFold(other, key) }); i >= 0 {
+			p.Key(key).Errorf("differs from %q only in case, and a role's tag keys ignore case", seen[i])
+		}
+		seen = append(seen, key)
+	}
+}
+
 func (r Role) validatePolicies(p check.Path) {
-	document := func(p check.Path, text string, isTrust bool) {
-		switch err := policydoc.Validate(text); {
-		case err != nil:
-			p.Errorf("%w", err)
-		case isTrust && !policydoc.HasPrincipals(text):
-			p.Errorf("needs a Principal in each statement")
-		case !isTrust && policydoc.HasPrincipals(text):
-			p.Errorf("has a Principal, which only a trust policy takes")
+	document := func(p check.Path, fault error) {
+		if fault != nil {
+			p.Errorf("%w", fault)
 		}
 	}
 	managed := func(p check.Path, arn string) {
@@ -89,17 +99,18 @@ func (r Role) validatePolicies(p check.Path) {
 		}
 	}
 	if r.TrustPolicy != "" {
-		document(p.Field("trustPolicy"), r.TrustPolicy, true)
+		document(p.Field("trustPolicy"), policydoc.ValidateTrust(r.TrustPolicy))
 	}
-	size := 0
+	if size := policydoc.Size(r.TrustPolicy); size > maxTrustSize {
+		p.Field("trustPolicy").Errorf("has %d characters; the most is %d", size, maxTrustSize)
+	}
 	for _, name := range sorted.Keys(r.InlinePolicies) {
 		if !policyName.MatchString(name) {
 			p.Field("inlinePolicies").Key(name).Errorf("needs a name of at most 128 letters, digits and _+=,.@-")
 		}
-		document(p.Field("inlinePolicies").Key(name), r.InlinePolicies[name], false)
-		size += len(strings.Join(strings.Fields(r.InlinePolicies[name]), ""))
+		document(p.Field("inlinePolicies").Key(name), policydoc.ValidateInline(r.InlinePolicies[name]))
 	}
-	if size > maxInlineSize || len(r.InlinePolicies) > maxInline {
+	if size := sizeOf(r.InlinePolicies); size > maxInlineSize || len(r.InlinePolicies) > maxInline {
 		p.Field("inlinePolicies").Errorf("has %d policies of %d characters; the most is %d of %d", len(r.InlinePolicies), size, maxInline, maxInlineSize)
 	}
 	for i, arn := range r.AttachedPolicies {
@@ -117,8 +128,17 @@ func (s Spec) lists(name string) bool {
 	return slices.ContainsFunc(s.Roles, func(role Role) bool { return role.Name == name })
 }
 
+const ec2Principal = "ec2.amazonaws.com"
+
+// TrustsEC2 reports whether a role's trust policy, if it states one, names EC2 or anyone.
+func (component) TrustsEC2(r Role) bool {
+	return r.TrustPolicy == "" || slices.ContainsFunc(policydoc.Trusted(r.TrustPolicy), func(principal string) bool {
+		return principal == "*" || strings.TrimSuffix(principal, ".cn") == ec2Principal
+	})
+}
+
 func (r Role) trustPolicy(region string) string {
-	principal := "ec2.amazonaws.com"
+	principal := ec2Principal
 	if awsapi.Partition(region) == "aws-cn" {
 		principal += ".cn"
 	}
@@ -126,5 +146,11 @@ func (r Role) trustPolicy(region string) string {
 }
 
 func (s Spec) tagsOf(r Role, id tags.Identity, region string) map[string]string {
-	return tags.Merge(id.For(r.Name, s.Tags, r.Tags), map[string]string{tags.RegionKey: region})
+	all := tags.Merge(id.For(r.Name, s.Tags, r.Tags), map[string]string{tags.RegionKey: region})
+	// A role's tag keys ignore case, so the default Name gives way to the spec's "name".
+	if slices.ContainsFunc(sorted.Keys(all), func(key string) bool { return key != "Name" && strings.EqualFold(key, "Name") }) {
+		delete(all, "Name")
+		all[tags.KeysKey] = string(tags.Digest(all[tags.KeysKey]).Without("Name"))
+	}
+	return all
 }

@@ -12,9 +12,12 @@ import (
 // A role or a profile that lacks the owner's tags may have been taken over, so it is neither changed nor
 // deleted. A release leaves both in the owner's path too, so only the status tells a delete to report them.
 
-// reportUntaggedProfile reports whether a profile that is not the owner's has the name that the role's needs.
+// reportUntaggedProfile reports whether a profile that is not the owner's is the role's, or has the name that the role's needs.
 func (c *decision) reportUntaggedProfile(o Observed) bool {
-	i := slices.IndexFunc(o.UntaggedProfiles, func(p ObservedProfile) bool { return path.Base(p.ARN) == c.awsName })
+	record, _ := c.Recorded(kind.InstanceProfile, c.Name)
+	i := slices.IndexFunc(o.UntaggedProfiles, func(p ObservedProfile) bool {
+		return path.Base(p.ARN) == c.awsName || p.ARN == record.ID && !c.Pending(record)
+	})
 	if i < 0 {
 		return false
 	}

@@ -48,6 +48,8 @@ type Found struct {
 	Tags     map[string]string
 	// AWSName is its name in AWS, for a kind that has one.
 	AWSName string
+	// Unfiltered marks one that need not have the filter's tags, as it goes with another resource.
+	Unfiltered bool
 }
 
 // Kubernetes' controllers of load balancers, as notes name them.
@@ -97,7 +99,7 @@ func (im *Importer) Obstacle(f Found) string {
 		return "is kept by " + f.Controller()
 	}
 	for _, key := range sorted.Keys(im.filter) {
-		if value, has := f.Tags[key]; !has || value != im.filter[key] {
+		if value, has := f.Tags[key]; !f.Unfiltered && (!has || value != im.filter[key]) {
 			return "lacks the tag " + key + "=" + im.filter[key]
 		}
 	}

@@ -74,8 +74,9 @@ func ValidateText(p check.Path, text string, limit int) {
 }
 
 // Profile returns the name or ARN of the instance profile, which is the role's if there is a role.
+// A cluster sets both fields for a role whose profile is adopted.
 func (s Settings) Profile(owner scope.Owner, region string) string {
-	if s.Role != "" {
+	if s.Role != "" && s.InstanceProfile == "" {
 		return naming.Role(owner, region, s.Role)
 	}
 	return s.InstanceProfile

@@ -31,9 +31,20 @@ func published(action string) []namedRate {
 		category.name = service + " " + category.name
 		return []namedRate{category, account}
 	case "route53":
-		return []namedRate{{service, Rate{50, 10}}}
+		account := namedRate{service, Rate{50, 10}}
+		if own, ok := route53Rates[operation]; ok {
+			return []namedRate{{action, own}, account}
+		}
+		return []namedRate{account}
 	}
 	return nil
+}
+
+// route53Rates has the operations with a bucket of their own, beside the account's.
+var route53Rates = map[string]Rate{
+	"CreateHostedZone":           {40, 2},
+	"DeleteHostedZone":           {40, 5},
+	"AssociateVPCWithHostedZone": {20, 5},
 }
 
 func isRead(action string) bool {

@@ -1,4 +1,4 @@
-// Package policydoc compares IAM policy documents by meaning, as AWS respells what it stores.
+// Package policydoc checks IAM policy documents, and compares them by meaning, as AWS respells what it stores.
 package policydoc
 
 import (
@@ -63,6 +63,8 @@ type statement struct {
 	Action, NotAction       values                       `json:",omitempty"`
 	Resource, NotResource   values                       `json:",omitempty"`
 	Condition               map[string]map[string]values `json:",omitempty"`
+	// bareStar marks the Principal "*", as against {"AWS": "*"}. Only a check sets it.
+	bareStar bool
 }
 
 type document struct {
@@ -85,12 +87,6 @@ func parse(text string) (doc document, err error) {
 	return doc, nil
 }
 
-// Validate says what is wrong with a document, in words that follow its field's name.
-func Validate(text string) error {
-	_, err := parse(text)
-	return err
-}
-
 // Canonical returns a document on one line, and the same for all its spellings. It returns other text as it is.
 func Canonical(text string) string {
 	doc, err := parse(text)
@@ -104,7 +100,7 @@ func Canonical(text string) string {
 		statements = append(statements, string(encoded))
 	}
 	if doc.Version == "" {
-		doc.Version = "2008-10-17"
+		doc.Version = oldVersion
 	}
 	return fmt.Sprintf(`{"Version":%q,"Statement":[%s]}`, doc.Version, strings.Join(sorted.Set(statements), ","))
 }
@@ -119,12 +115,6 @@ func lower(actions values) (lowered values) {
 // AllowsAll reports whether a resource's policy is absent, or is the one that lets anyone do anything.
 func AllowsAll(text string) bool {
 	return text == "" || strings.HasSuffix(Canonical(text), `:[{"Effect":"Allow","Principal":{"AWS":["*"]},"Action":["*"],"Resource":["*"]}]}`)
-}
-
-// HasPrincipals reports whether each statement of a valid document says to whom it applies.
-func HasPrincipals(text string) bool {
-	doc, _ := parse(text)
-	return !slices.ContainsFunc(doc.Statement, func(s statement) bool { return len(s.Principal)+len(s.NotPrincipal) == 0 })
 }
 
 // Admits reports whether a resource's policy has a statement that lets a service do an action on some

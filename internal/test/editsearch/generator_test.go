@@ -23,6 +23,7 @@ var unvaried = map[string]string{
 	"Network.Adopt":                   "as Adopt",
 	"DNS.Adopt":                       "as Adopt",
 	"Network.Prune":                   "Prune sets it",
+	"DNS.Records.Alias":               "its target is outside the account that awstest holds, so no traffic can be traced through it",
 	"DNS.Prune":                       "Prune sets it",
 	"Machines.RootVolume.Device":      "it must be empty",
 	"ScalingGroups.RootVolume.Device": "it must be empty",

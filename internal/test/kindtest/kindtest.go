@@ -60,8 +60,6 @@ type Row struct {
 	Another func(c *Console, id string) (otherID string)
 	// Delete deletes it by hand, after whatever AWS wants gone first.
 	Delete func(c *Console, id string)
-	// BeforeAdoption, if set, removes what the former owner has left in an adopter's way.
-	BeforeAdoption func(c *Console)
 
 	// Part marks a kind that is known by what holds it, as a listener is, so that it can do without its tags.
 	Part bool

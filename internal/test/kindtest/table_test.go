@@ -150,12 +150,11 @@ var table = []Row{
 
 	{
 		Kind: kind.Role, Spec: withRole,
-		Tags: roleTags, Another: anotherRole, Delete: deleteRole, BeforeAdoption: deleteProfiles, Copy: Kept,
+		Tags: roleTags, Another: anotherRole, Delete: deleteRole, Copy: Kept,
 	},
 	{
 		Kind: kind.InstanceProfile, Spec: withRole, Tags: profileTags, Another: anotherProfile, Copy: Kept, TagsUnread: true,
 		Delete: func(c *Console, _ string) { deleteProfiles(c) },
-		Skip:   map[Trial]string{Adoption: "an adopted role gets a profile of the owner's"},
 	},
 
 	{

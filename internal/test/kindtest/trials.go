@@ -22,8 +22,8 @@ const (
 )
 
 // notAdopted are the kinds that a release lists and a spec cannot adopt. An adopted machine's volumes
-// are not tagged, and a scaling group or a role gets a new template or profile.
-var notAdopted = []string{kind.Volume, kind.LaunchTemplate, kind.InstanceProfile, "hosted-zone-comment"}
+// are not tagged, and a scaling group gets a new template.
+var notAdopted = []string{kind.Volume, kind.LaunchTemplate, "hosted-zone-comment"}
 
 var demo = scope.Owner{Name: "demo"}
 
@@ -115,9 +115,6 @@ func adopt(t *testing.T, row Row) {
 		}
 	}
 	passtest.Ready(t, a.release)
-	if row.BeforeAdoption != nil {
-		row.BeforeAdoption(a.Console)
-	}
 
 	a.restart(demo)
 	for _, change := range must(a.service.Plan(t.Context(), a.scope, a.spec)).Changes {
