@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"context"
 	"path"
 	"strings"
 	"testing"
@@ -330,4 +331,36 @@ func TestAMachineWhoseRoleDoesNotTrustEC2GetsAWarning(t *testing.T) {
 		assert.Empty(t, warnings(trustsMachines))
 		assert.Len(t, warnings(strings.Replace(trustsMachines, "ec2", "ecs-tasks", 1)), 1)
 	})
+}
+
+func TestAScalingGroupLaunchesWithAnAdoptedProfileAndLetsGoOfIt(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		e := namedEstate{takeover: takeover{account: a}, iam: iam.NewFromConfig(a.AdminConfig())}
+		must(e.iam.CreateRole(a.ctx, &iam.CreateRoleInput{RoleName: aws.String("shop-servers"), AssumeRolePolicyDocument: aws.String(trustsMachines)}))
+		spec := scaledService()
+		spec.Roles[0].TrustPolicy = trustsMachines
+		spec.Adopt = []scope.Adoption{{Kind: "role", Name: "web", ID: "shop-servers"}, {Kind: "instance-profile", Name: "web", ID: e.addProfile("shop")}}
+		a.underPolicyOf(spec)
+		passtest.Ready(t, a.pass(spec))
+		time.Sleep(10 * time.Minute)
+		for _, member := range a.Resources(awstest.KindInstance) {
+			assert.Equal(t, spec.Adopt[1].ID, member.Config["profile"])
+		}
+
+		spec.Adopt = nil
+		a.restart()
+		a.ResetCalls()
+		a.settle(spec)
+		assert.Empty(t, a.Writes())
+
+		spec.Roles[0].Name, spec.ScalingGroups[0].Role = "next", "next"
+		a.AfterCall(func(_ context.Context, call awstest.Call) {
+			for _, member := range a.Resources(awstest.KindInstance) {
+				assert.False(t, call.Action == "RemoveRoleFromInstanceProfile" && path.Base(member.Config["profile"]) == "shop")
+			}
+		})
+		made := a.settle(spec).Roles["next"]
+		require.Len(t, a.Resources(awstest.KindRole, awstest.KindInstanceProfile), 2)
+		assert.Equal(t, made.InstanceProfileARN, a.Resources(awstest.KindInstance)[0].Config["profile"])
+	}, awstest.WithTimings(awstest.RealisticTimings()))
 }

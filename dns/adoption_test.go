@@ -115,3 +115,43 @@ func TestWhatASpecLacksOfAnAdoptedZoneOutlastsAnEditAndRefusesANewDomain(t *test
 		})
 	}
 }
+
+func TestAnAdoptedAliasGoesOnEvaluatingItsTargetOrIsNotMoved(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		old := dns.Alias{DNSName: "old.us-east-1.elb.amazonaws.com", HostedZoneID: "Z35SXDOTRQ7X7K"}
+		spec := a.adopting(types.ResourceRecordSet{Name: aws.String("a.example.com"), Type: types.RRTypeA, AliasTarget: &types.AliasTarget{
+			DNSName: &old.DNSName, HostedZoneId: &old.HostedZoneID, EvaluateTargetHealth: true,
+		}}, dns.Record{Alias: old})
+		a.settle(spec)
+		spec.Records[0].Alias, spec.Records[0].LoadBalancer = dns.Alias{}, scope.Ref{Name: "front"}
+		a.settle(spec)
+		assert.Regexp(t, `^alias demo-front.* true$`, a.zone().Config["record a.example.com. A"])
+
+		spec.Records[0].Alias, spec.Records[0].LoadBalancer = distribution, scope.Ref{}
+		a.ResetCalls()
+		_, err := a.pass(spec)()
+		require.ErrorIs(t, err, awserrors.Conflict)
+		assert.Empty(t, a.Writes())
+	})
+}
+
+// No call of awstest's makes such a zone, so the observation is edited.
+func TestAZoneOfAnotherServiceIsNotAdoptedAndOneWithFeaturesKeepsItsDomain(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		spec := private()
+		a.settle(spec)
+		spec.Zones[0].Domain = "example.org"
+		observed := must(a.service.Observe(a.ctx, a.scope, spec))
+		require.Len(t, must(dns.Diff(spec, observed)).Changes, 2)
+		observed.Zones[0].Features = []string{"a fallback to public DNS"}
+		_, err := dns.Diff(spec, observed)
+		require.ErrorContains(t, err, "a fallback to public DNS")
+
+		spec = private()
+		spec.Adopt = []scope.Adoption{{Kind: "hosted-zone", Name: "internal", ID: a.zone().ID}}
+		observed = must(a.service.Observe(a.ctx, a.scope, spec))
+		observed.Zones[0].LinkedService = "servicediscovery.amazonaws.com"
+		_, err = dns.Diff(spec, observed)
+		require.ErrorContains(t, err, "is kept by servicediscovery.amazonaws.com")
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,6 +16,7 @@ import (
 	"github.com/awsinfra/awsinfra/dns"
 	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/test/passtest"
+	"github.com/awsinfra/awsinfra/throttle"
 )
 
 func addresses(n int) (all []string) {
@@ -73,19 +75,20 @@ func TestAnEditThatNoBatchHoldsIsRefusedBeforeAnyWrite(t *testing.T) {
 	})
 }
 
-func TestZonesAreCreatedAndDeletedWithinTheirOwnRates(t *testing.T) {
+func TestTheLimiterKeepsWithinTheRateOfNewZones(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := newAccount(t, awstest.WithThrottling())
-		var spec dns.Spec
-		for i := range 150 {
-			spec.Zones = append(spec.Zones, dns.Zone{Name: fmt.Sprint("z", i), Domain: fmt.Sprint("z", i, ".example.com")})
+		cloud, limiter := awstest.New(awstest.WithThrottling()), throttle.New()
+		client := route53.NewFromConfig(cloud.Config(), func(o *route53.Options) { o.Retryer = aws.NopRetryer{} })
+		create := func(i int) error {
+			domain := fmt.Sprint("z", i, ".example.com")
+			_, err := client.CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{Name: &domain, CallerReference: &domain})
+			return err
 		}
-		a.ResetCalls()
-		passtest.Ready(t, a.pass(spec))
-		passtest.Ready(t, a.deletion(dns.DeleteOptions{}))
-		for _, call := range a.Writes() {
-			require.Empty(t, call.ErrorCode, call.Action)
+		for i := range 60 {
+			require.NoError(t, limiter.Wait(t.Context(), "route53:CreateHostedZone"))
+			require.NoError(t, create(i))
 		}
+		assert.ErrorContains(t, create(60), "Throttling")
 	})
 }
 
@@ -142,4 +145,35 @@ func TestASubdomainIsDelegated(t *testing.T) {
 		passtest.Ready(t, a.deletion(dns.DeleteOptions{}))
 		assert.Equal(t, before, a.zone())
 	})
+}
+
+var distribution = dns.Alias{DNSName: "D111111abcdef8.cloudfront.net.", HostedZoneID: "Z2FDTNDATAQYW2"}
+
+func TestAnAliasLeadsToAnyTargetInAWS(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		spec := dns.Spec{Records: []dns.Record{{Zone: a.publicZone("example.com"), Name: "example.com", Alias: distribution}}}
+		a.settle(spec)
+		assert.Equal(t, "alias d111111abcdef8.cloudfront.net. Z2FDTNDATAQYW2 false", a.zone().Config["record example.com. A"])
+
+		for _, zoneID := range []string{"Z1UJRXOUMOOFQ8", "ZOJJZC49E0EPZ"} {
+			spec.Records[0].Alias = dns.Alias{DNSName: "d-1.execute-api.us-east-1.amazonaws.com", HostedZoneID: zoneID}
+			a.restart()
+			assert.Len(t, a.settle(spec), 1)
+			assert.Contains(t, a.zone().Config["record example.com. A"], zoneID)
+		}
+	})
+}
+
+func TestABadAliasNamesItsField(t *testing.T) {
+	for field, r := range map[string]dns.Record{
+		"records[0]":                    {Alias: distribution, Machine: "db"},
+		"records[0].ttlSeconds":         {Alias: distribution, TTLSeconds: 60},
+		"records[0].type":               {Alias: distribution, Type: "NS"},
+		"records[0].alias":              {Alias: distribution, Type: "CNAME"},
+		"records[0].alias.dnsName":      {Alias: dns.Alias{DNSName: "https://" + distribution.DNSName, HostedZoneID: distribution.HostedZoneID}},
+		"records[0].alias.hostedZoneID": {Alias: dns.Alias{DNSName: distribution.DNSName, HostedZoneID: "Z0123456789ABCDEFGHIJ"}},
+	} {
+		r.Zone, r.Name = internal, "a.example.com"
+		assert.Equal(t, []string{field}, passtest.Fields(private(r).Validate()))
+	}
 }

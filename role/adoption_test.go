@@ -1,8 +1,10 @@
 package role_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
@@ -108,4 +110,54 @@ func TestWhatASpecLacksOfAnAdoptedRoleOutlastsAnEditAndRefusesARename(t *testing
 			})
 		})
 	}
+}
+
+func TestAnAdoptionMakesNoSecondProfileWhateverFailsOrLags(t *testing.T) {
+	for name, disturb := range map[string]func(*account){
+		"reads lag": func(a *account) { a.SetLag(awstest.Lag{For: time.Minute}) },
+		"the role's tags fail": func(a *account) {
+			a.Inject(awstest.Fault{Action: "TagRole", Effect: awstest.Effect{Code: "AccessDenied"}})
+		},
+		"the profile's tags fail": func(a *account) {
+			a.Inject(awstest.Fault{Action: "TagInstanceProfile", Effect: awstest.Effect{Code: "AccessDenied"}})
+		},
+	} {
+		for _, deletesAtOnce := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", deleted at once: ", deletesAtOnce), func(t *testing.T) {
+				inAccount(t, func(t *testing.T, a *account) {
+					spec := a.theirs(iam.CreateRoleInput{})
+					disturb(a)
+					_, _ = a.pass(spec)() // This one meets the fault.
+					must(a.pass(spec)())
+					if spec.Adopt = nil; !deletesAtOnce {
+						passtest.Ready(t, a.pass(spec))
+					}
+					passtest.Ready(t, a.deletion(role.DeleteOptions{}))
+					assert.NotContains(t, passtest.Actions(a.Writes()), "CreateInstanceProfile")
+					assert.Empty(t, a.Resources())
+				})
+			})
+		}
+	}
+}
+
+func TestADeleteReadsStrangersProfilesOnceAndLeavesACopy(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		a.settle(a.theirs(iam.CreateRoleInput{}))
+		original := must(a.console.GetInstanceProfile(a.ctx, &iam.GetInstanceProfileInput{InstanceProfileName: aws.String("old")})).InstanceProfile
+		must(a.console.CreateInstanceProfile(a.ctx, &iam.CreateInstanceProfileInput{InstanceProfileName: aws.String("copy"), Tags: original.Tags}))
+		a.restart()
+		a.ResetCalls()
+		a.Inject(awstest.Fault{Action: "DeleteRole", Count: 3, Effect: awstest.Effect{Code: "DeleteConflict"}})
+		passtest.Ready(t, a.deletion(role.DeleteOptions{}))
+		reads := 0
+		for _, call := range a.Calls() {
+			if in, ok := call.Input.(*iam.GetInstanceProfileInput); ok && *in.InstanceProfileName == "copy" {
+				reads++
+			}
+		}
+		assert.Equal(t, 1, reads)
+		require.Len(t, a.Resources(), 1)
+		assert.Equal(t, "copy", a.Resources()[0].Config["name"])
+	})
 }
