@@ -14,8 +14,8 @@ var (
 	statementID        = regexp.MustCompile(`^[0-9A-Za-z]*$`)
 )
 
-func malformedPolicy(format string, args ...any) error {
-	return refuse("MalformedPolicyDocument", format, args...)
+func malformedPolicy(message string) error {
+	return refuse("MalformedPolicyDocument", "%s", message)
 }
 
 // parseDocument refuses what IAM does in a role's trust policy or inline policy.

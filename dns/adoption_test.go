@@ -19,7 +19,7 @@ import (
 
 // adopting puts a record in a public zone, and returns a spec that adopts it as r.
 func (a *account) adopting(set types.ResourceRecordSet, r dns.Record) dns.Spec {
-	r.Zone, r.Name, r.Type = a.publicZone("example.com"), *set.Name, string(set.Type)
+	r.Zone, r.Name, r.Type = a.publicZone(), *set.Name, string(set.Type)
 	a.put(r.Zone.ID, set)
 	id := path.Join(r.Zone.ID, r.Name, r.Type)
 	return dns.Spec{Prune: true, Records: []dns.Record{r}, Adopt: []scope.Adoption{{Kind: "dns-record", Name: id, ID: id}}}

@@ -108,7 +108,8 @@ func address(zone scope.Ref, name string) dns.Record {
 	return dns.Record{Zone: zone, Name: name + ".example.com", Values: []string{"192.0.2.1"}}
 }
 
-func (a *account) publicZone(domain string) scope.Ref {
+func (a *account) publicZone() scope.Ref {
+	domain := "example.com"
 	in := &route53.CreateHostedZoneInput{Name: &domain, CallerReference: aws.String(fmt.Sprint(domain, len(a.Resources(awstest.KindHostedZone))))}
 	return scope.Ref{ID: path.Base(*must(a.console.CreateHostedZone(a.ctx, in)).HostedZone.Id)}
 }
@@ -180,7 +181,7 @@ func TestDeleteFindsAZonesTwinInAnotherVPC(t *testing.T) {
 
 func TestSomeoneElsesRecordIsNeverOverwritten(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
-		zone := a.publicZone("example.com")
+		zone := a.publicZone()
 		a.put(zone.ID, cname("b.example.com"))
 		a.scope = scope.NewMemory(scope.Owner{Name: "other"})
 		a.settle(dns.Spec{Records: []dns.Record{address(zone, "theirs")}})
@@ -220,7 +221,7 @@ func TestReadsDoNotGrowWithTheAccountAndThrottlingIsNotAbsence(t *testing.T) {
 			domain := fmt.Sprint("z", i, []string{".com", ".org"}[i%2])
 			must(a.console.CreateHostedZone(a.ctx, &route53.CreateHostedZoneInput{Name: &domain, CallerReference: &domain}))
 		}
-		a.publicZone("example.com")
+		a.publicZone()
 		spec := private(address(internal, "a"))
 		a.settle(spec)
 		a.ResetCalls()

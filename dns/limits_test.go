@@ -128,7 +128,7 @@ func TestAValueThatCannotMeanWhatItSaysIsRefusedWithTheCause(t *testing.T) {
 
 func TestASubdomainIsDelegated(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
-		zone := a.publicZone("example.com")
+		zone := a.publicZone()
 		before := a.zone()
 		delegation := dns.Record{Zone: zone, Name: "team.example.com", Type: "NS", Values: []string{"ns1.team.example.com.", "ns2.example.net."}}
 		a.settle(dns.Spec{Records: []dns.Record{delegation, address(zone, "ns1.team")}})
@@ -151,7 +151,7 @@ var distribution = dns.Alias{DNSName: "D111111abcdef8.cloudfront.net.", HostedZo
 
 func TestAnAliasLeadsToAnyTargetInAWS(t *testing.T) {
 	inAccount(t, func(t *testing.T, a *account) {
-		spec := dns.Spec{Records: []dns.Record{{Zone: a.publicZone("example.com"), Name: "example.com", Alias: distribution}}}
+		spec := dns.Spec{Records: []dns.Record{{Zone: a.publicZone(), Name: "example.com", Alias: distribution}}}
 		a.settle(spec)
 		assert.Equal(t, "alias d111111abcdef8.cloudfront.net. Z2FDTNDATAQYW2 false", a.zone().Config["record example.com. A"])
 
