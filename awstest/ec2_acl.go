@@ -118,9 +118,11 @@ func parseACLEntry(in *ec2.CreateNetworkAclEntryInput) (e aclEntry, err error) {
 		if e.from, e.to = valOr(val(in.PortRange).From, -1), valOr(val(in.PortRange).To, -1); e.from < 0 || e.from > e.to || e.to > 65535 {
 			return e, invalidValue("TCP/UDP (from) and (to) ports must be in order, and from 0 to 65535")
 		}
+	case e.protocol == 58 && in.CidrBlock != nil: // With an IPv4 range, AWS ignores the type and the code.
+		e.from, e.to = -1, -1
 	case e.isICMP() && in.IcmpTypeCode != nil:
 		e.from, e.to = val(in.IcmpTypeCode.Type), val(in.IcmpTypeCode.Code)
-	case e.protocol == 1, e.protocol == 58 && in.Ipv6CidrBlock != nil:
+	case e.isICMP():
 		return e, missingParameter("icmpTypeCode")
 	}
 	return e, nil

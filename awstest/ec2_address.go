@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"net/netip"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -35,7 +36,11 @@ func (a *account) allocateAddress(in *ec2.AllocateAddressInput) (*ec2.AllocateAd
 	if a.addresses.full(a.quotas.Addresses) {
 		return nil, refuse("AddressLimitExceeded", "The maximum number of addresses has been reached.")
 	}
-	e := a.addresses.add(&address{header{tags: tags}, a.newPublicIP(), valOr(in.NetworkBorderGroup, a.region)})
+	group := valOr(in.NetworkBorderGroup, a.region)
+	if !slices.ContainsFunc(a.zones, func(z *Zone) bool { return a.borderGroup(z) == group }) {
+		return nil, invalidValue("Invalid value '%s' for networkBorderGroup.", group)
+	}
+	e := a.addresses.add(&address{header{tags: tags}, a.newPublicIP(), group})
 	return &ec2.AllocateAddressOutput{
 		AllocationId: ptr(e.id), PublicIp: ptr(e.ip), Domain: types.DomainTypeVpc,
 		NetworkBorderGroup: ptr(e.borderGroup), PublicIpv4Pool: ptr("amazon"),
@@ -68,6 +73,9 @@ func (a *account) associateElasticIP(in *ec2.AssociateAddressInput) (*ec2.Associ
 	if err != nil {
 		return nil, err
 	}
+	if !a.reaches(e, n.subnet) {
+		return nil, refuse("OperationNotPermitted", "Cannot associate addresses across network border groups")
+	}
 	if use := a.addressUses.Get(e.id); use != nil && use.networkInterface != n.id {
 		holder := a.interfaces.Edit(use.networkInterface)
 		if !valOr(in.AllowReassociation, true) || holder.managed {
@@ -78,6 +86,11 @@ func (a *account) associateElasticIP(in *ec2.AssociateAddressInput) (*ec2.Associ
 	a.freeAddress(n)
 	a.associateAddress(e, n)
 	return &ec2.AssociateAddressOutput{AssociationId: ptr(a.addressUses.Get(e.id).id)}, nil
+}
+
+// reaches reports whether an Elastic IP is of the network border group of a subnet's zone.
+func (a *account) reaches(e *address, subnetID string) bool {
+	return e.borderGroup == a.borderGroup(&a.subnets.Get(subnetID).zone)
 }
 
 // interfaceForAddress returns the interface that a request names, ready for change.

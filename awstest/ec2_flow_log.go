@@ -19,12 +19,14 @@ type flowLog struct {
 	traffic                             types.TrafficType
 	destinationType                     types.LogDestinationType
 	destination, logGroup, role, format string
+	crossAccountRole                    string
 	interval                            int32
 }
 
 func (f *flowLog) report(_ *account, config, _ facts) {
 	config["traffic"], config["destination"], config["format"] = string(f.traffic), cmp.Or(f.destination, f.logGroup), f.format
 	config.text("role", f.role)
+	config.text("crossAccountRole", f.crossAccountRole)
 	config.value("interval", f.interval)
 }
 
@@ -38,6 +40,7 @@ func parseFlowLog(in *ec2.CreateFlowLogsInput) (*flowLog, error) {
 		traffic: in.TrafficType, destinationType: cmp.Or(in.LogDestinationType, types.LogDestinationTypeCloudWatchLogs),
 		destination: val(in.LogDestination), logGroup: val(in.LogGroupName), role: val(in.DeliverLogsPermissionArn),
 		format: valOr(in.LogFormat, standardFlowFormat), interval: valOr(in.MaxAggregationInterval, 600),
+		crossAccountRole: val(in.DeliverCrossAccountRole),
 	}
 	toLogGroup := f.destinationType == types.LogDestinationTypeCloudWatchLogs
 	switch {
@@ -100,6 +103,7 @@ func (a *account) describeFlowLogs(in *ec2.DescribeFlowLogsInput) (*ec2.Describe
 			FlowLogId: ptr(f.id), ResourceId: ptr(f.vpc), FlowLogStatus: ptr(f.state), DeliverLogsStatus: ptr("SUCCESS"), CreationTime: ptr(f.created),
 			TrafficType: f.traffic, LogDestinationType: f.destinationType, LogDestination: optional(f.destination), LogGroupName: optional(f.logGroup),
 			DeliverLogsPermissionArn: optional(f.role), LogFormat: ptr(f.format), MaxAggregationInterval: ptr(f.interval), Tags: f.tags.ec2(),
+			DeliverCrossAccountRole: optional(f.crossAccountRole),
 		}
 	})}, err
 }

@@ -22,6 +22,8 @@ type instance struct {
 	profileChange                                 string // tells its associations with a profile apart
 	terminationProtection, stopProtection         bool
 	ebsOptimized, monitoring                      bool
+	hibernation, enclave                          bool
+	cpu                                           cpuOptions
 	dnsNames                                      dnsNames
 	metadata                                      metadataOptions
 	placement                                     types.Placement
@@ -33,6 +35,18 @@ type instance struct {
 	primaryIPv6                                   bool     // the first IPv6 address of its primary interface is permanent
 	metadataPending                               bool     // its metadata options never read as applied
 	unplugged                                     bool     // it is so far shut down that replies lack its network
+}
+
+// cpuOptions is zero for an instance that has its type's.
+type cpuOptions struct{ cores, threads int32 }
+
+func (a *account) cpuReply(i *instance) *types.CpuOptions {
+	vCPUs := int32(val(a.instanceTypes()[i.instanceType]).VCPUs)
+	threads := 2 - vCPUs%2
+	if i.architecture == arm {
+		threads = 1
+	}
+	return &types.CpuOptions{CoreCount: ptr(cmp.Or(i.cpu.cores, vCPUs/threads)), ThreadsPerCore: ptr(cmp.Or(i.cpu.threads, threads))}
 }
 
 // spotOptions is zero for an on-demand instance.
@@ -63,6 +77,15 @@ func (i *instance) report(a *account, config, generated facts) {
 	config.value("stopProtection", i.stopProtection)
 	config.value("ebsOptimized", i.ebsOptimized)
 	config.value("monitoring", i.monitoring)
+	if i.hibernation {
+		config.value("hibernation", true)
+	}
+	if i.enclave {
+		config.value("enclave", true)
+	}
+	if i.cpu != (cpuOptions{}) {
+		config["cpu"] = fmt.Sprintf("%d cores of %d threads", i.cpu.cores, i.cpu.threads)
+	}
 	config.members("volume", i.volumes)
 	config.members("interface", i.interfaces)
 	i.dnsNames.report(config)
@@ -149,6 +172,8 @@ func (a *account) instanceReply(i *instance) types.Instance {
 		CapacityReservationSpecification: &types.CapacityReservationSpecificationResponse{CapacityReservationPreference: i.preference},
 	}
 	reply.Hypervisor, reply.VirtualizationType, reply.AmiLaunchIndex = types.HypervisorTypeXen, types.VirtualizationTypeHvm, ptr[int32](0)
+	reply.CpuOptions, reply.EnclaveOptions = a.cpuReply(i), &types.EnclaveOptions{Enabled: ptr(i.enclave)}
+	reply.HibernationOptions = &types.HibernationOptions{Configured: ptr(i.hibernation)}
 	reply.Placement.GroupName = ptr(val(i.placement.GroupName))
 	if i.rootDevice == "" {
 		reply.RootDeviceName, reply.RootDeviceType = nil, types.DeviceTypeInstanceStore

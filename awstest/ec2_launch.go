@@ -194,6 +194,11 @@ func (a *account) chooseOptions(l *launch) error {
 	}
 	p.userData, p.terminationProtection, p.stopProtection = val(in.UserData), val(in.DisableApiTermination), val(in.DisableApiStop)
 	p.ebsOptimized, p.monitoring = val(in.EbsOptimized), val(val(in.Monitoring).Enabled)
+	p.hibernation, p.enclave = val(val(in.HibernationOptions).Configured), val(val(in.EnclaveOptions).Enabled)
+	p.cpu = cpuOptions{val(val(in.CpuOptions).CoreCount), val(val(in.CpuOptions).ThreadsPerCore)}
+	if p.hibernation && p.enclave {
+		return invalidCombination("Hibernation and Nitro Enclaves cannot both be enabled on an instance.")
+	}
 
 	names, inherited := val(in.PrivateDnsNameOptions), l.subnet.dnsNames
 	p.dnsNames = dnsNames{

@@ -100,6 +100,8 @@ func (a *account) finishNATGateway(id, failure string) {
 		failure = "InvalidAllocationID.NotFound"
 	case a.addressUses.Get(e.id) != nil:
 		failure = "Resource.AlreadyAssociated"
+	case !a.reaches(e, g.subnet):
+		failure = "OperationNotPermitted"
 	}
 	if failure != "" {
 		g.failure = failure
@@ -206,6 +208,8 @@ func (g *natGateway) failureMessage() string {
 		return "Network " + g.vpc + " has no Internet gateway attached"
 	case "Resource.AlreadyAssociated":
 		return "Elastic IP address " + g.allocation + " is already associated"
+	case "OperationNotPermitted":
+		return "Cannot associate addresses across network border groups"
 	}
 	return "The NAT gateway could not be created"
 }

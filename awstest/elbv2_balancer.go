@@ -215,6 +215,9 @@ func (a *account) bindAddress(s site, want fixedAddress) error {
 		if a.addressUses.Get(e.id) != nil {
 			return refuse("ResourceInUse", "The allocation IDs are not available for use")
 		}
+		if !a.reaches(e, s.subnet) {
+			return misconfigured("The allocation ID '%s' is not in the network border group of the subnet '%s'", e.id, s.subnet)
+		}
 		a.associateAddress(e, a.interfaces.Edit(n.id))
 	}
 	return nil

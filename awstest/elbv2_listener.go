@@ -27,6 +27,7 @@ type listenerSettings struct {
 	protocol               types.ProtocolEnum
 	certificate, sslPolicy string
 	alpn                   []string
+	mutualMode, trustStore string // empty while mutual TLS is off
 	actions                []types.Action
 }
 
@@ -56,6 +57,7 @@ func (l listener) report(config facts) {
 	config.members(name+" extraCertificate", l.extraCertificates)
 	config.text(name+" sslPolicy", l.sslPolicy)
 	config.text(name+" alpn", strings.Join(l.alpn, " "))
+	config.text(name+" mutualTLS", strings.TrimSpace(l.mutualMode+" "+l.trustStore))
 	config.entries("tag of "+name+":", l.tags)
 }
 
@@ -145,10 +147,11 @@ func (a *account) checkListener(b *balancer, l *listener) error {
 
 func (a *account) secureListener(l *listener, in *elbv2.ModifyListenerInput) error {
 	if !l.secure() {
-		if in.Certificates != nil || in.SslPolicy != nil || in.AlpnPolicy != nil {
+		if in.Certificates != nil || in.SslPolicy != nil || in.AlpnPolicy != nil || in.MutualAuthentication != nil {
 			return invalid("A certificate or a security policy cannot be specified for %s listeners", l.protocol)
 		}
 		l.certificate, l.extraCertificates, l.sslPolicy, l.alpn = "", nil, "", nil
+		l.mutualMode, l.trustStore = "", ""
 		return nil
 	}
 	if len(in.Certificates) > 1 {
@@ -163,11 +166,27 @@ func (a *account) secureListener(l *listener, in *elbv2.ModifyListenerInput) err
 	if in.AlpnPolicy != nil {
 		l.alpn = in.AlpnPolicy
 	}
+	if err := l.setMutualTLS(in.MutualAuthentication); err != nil {
+		return err
+	}
 	l.sslPolicy = cmp.Or(val(in.SslPolicy), l.sslPolicy, "ELBSecurityPolicy-2016-08")
 	if l.certificate == "" {
 		return invalid("A certificate must be specified for %s listeners", l.protocol)
 	}
 	return a.checkCertificate(l.certificate)
+}
+
+// setMutualTLS takes any trust store's ARN, as trust stores are not simulated.
+func (l *listener) setMutualTLS(to *types.MutualAuthenticationAttributes) error {
+	if to == nil {
+		return nil
+	}
+	mode := valOr(to.Mode, "off")
+	if (mode == "verify") != (to.TrustStoreArn != nil) {
+		return invalid("A trust store must be specified for the mutual authentication mode 'verify', and for no other")
+	}
+	l.mutualMode, l.trustStore = strings.TrimPrefix(mode, "off"), val(to.TrustStoreArn)
+	return checkOneOf("Mutual authentication mode", mode, "off", "passthrough", "verify")
 }
 
 func (a *account) checkForwarding(b *balancer, protocol types.ProtocolEnum, arn string) error {
@@ -206,7 +225,7 @@ func (a *account) createListener(in *elbv2.CreateListenerInput) (*elbv2.CreateLi
 	l.tags, err = withELB(nil, in.Tags, elbv2Tag)
 	if err := cmp.Or(err, a.configureListener(b, &l, &elbv2.ModifyListenerInput{
 		Port: in.Port, Protocol: in.Protocol, DefaultActions: in.DefaultActions,
-		Certificates: in.Certificates, SslPolicy: in.SslPolicy, AlpnPolicy: in.AlpnPolicy,
+		Certificates: in.Certificates, SslPolicy: in.SslPolicy, AlpnPolicy: in.AlpnPolicy, MutualAuthentication: in.MutualAuthentication,
 	})); err != nil {
 		return nil, err
 	}
@@ -276,6 +295,9 @@ func (l listener) reply(b *balancer) types.Listener {
 	}
 	if l.secure() {
 		reply.Certificates = []types.Certificate{{CertificateArn: &l.certificate}}
+	}
+	if l.protocol == types.ProtocolEnumHttps {
+		reply.MutualAuthentication = &types.MutualAuthenticationAttributes{Mode: ptr(cmp.Or(l.mutualMode, "off")), TrustStoreArn: optional(l.trustStore)}
 	}
 	return reply
 }

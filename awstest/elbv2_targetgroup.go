@@ -37,6 +37,9 @@ type healthCheck struct {
 	interval, timeout, healthy, unhealthy int32
 }
 
+// grpc is the protocol version whose health checks have gRPC's codes.
+const grpc = "GRPC"
+
 func isHTTP(p types.ProtocolEnum) bool {
 	return p == types.ProtocolEnumHttp || p == types.ProtocolEnumHttps
 }
@@ -139,7 +142,14 @@ func (g *targetGroup) setCheck(in *elbv2.ModifyTargetGroupInput) error {
 		if isHTTP(g.protocol) {
 			usualCodes = "200"
 		}
-		c.path, c.codes = valOr(in.HealthCheckPath, cmp.Or(old.path, "/")), cmp.Or(val(val(in.Matcher).HttpCode), old.codes, usualCodes)
+		usualPath, codes, otherCodes := "/", val(in.Matcher).HttpCode, val(in.Matcher).GrpcCode
+		if g.protocolVersion == grpc {
+			usualPath, usualCodes, codes, otherCodes = "/AWS.ALB/healthcheck", "12", otherCodes, codes
+		}
+		if otherCodes != nil {
+			return invalid("Health check matcher does not fit the protocol version '%s'", g.protocolVersion)
+		}
+		c.path, c.codes = valOr(in.HealthCheckPath, cmp.Or(old.path, usualPath)), cmp.Or(val(codes), old.codes, usualCodes)
 	}
 	g.check = c
 	port, _ := strconv.Atoi(c.port) // zero if it is no number
@@ -216,7 +226,9 @@ func (g *targetGroup) reply() types.TargetGroup {
 		HealthCheckIntervalSeconds: &c.interval, HealthCheckTimeoutSeconds: &c.timeout,
 		HealthyThresholdCount: &c.healthy, UnhealthyThresholdCount: &c.unhealthy,
 	}
-	if c.codes != "" {
+	if g.protocolVersion == grpc {
+		reply.Matcher = &types.Matcher{GrpcCode: &c.codes}
+	} else if c.codes != "" {
 		reply.Matcher = &types.Matcher{HttpCode: &c.codes}
 	}
 	return reply

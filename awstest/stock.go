@@ -86,8 +86,9 @@ func (z *Zone) optIn() string {
 	return "opted-in"
 }
 
+// borderGroup goes by the name too, as a zone such as us-east-1-bos-1a may be given all that a standard one has.
 func (a *account) borderGroup(z *Zone) string {
-	if z.Type == standardZone {
+	if z.Type == standardZone && !strings.HasPrefix(z.Name, a.region+"-") {
 		return a.region
 	}
 	return strings.TrimRight(z.Name, "abcdef")

@@ -263,6 +263,9 @@ func TestAnOrdinaryEditWorksOnEachAdoptedKind(t *testing.T) {
 					o.spec.Prune = true
 					edited := *o.spec.DeepCopy()
 					tc.edit(&edited)
+					if len(edited.Adopt) == 0 { // The policy then does not allow the read that tells of user data.
+						edited.Machines[0].ReplaceWithout = []string{"userData"}
+					}
 					o.underPolicyOf(o.spec, edited)
 					stop := o.AfterCall(func(_ context.Context, call awstest.Call) {
 						for _, name := range []string{"shop-web", "shop-api", "shop-old"} {

@@ -98,6 +98,10 @@ func (c *decision) ensureAddress(address plan.Reference, heldByOwn bool) {
 		return
 	}
 
+	if err := inventory.CheckBorderGroup(c.addressField(), address, c.Region, machine.Zone); err != nil {
+		c.Refuse(err)
+	}
+
 	step := engine.Step{
 		Change: resource.Create(kind.AddressAssociation, c.spec.Name, resource.RefField("address", address)),
 		Calls:  associateCalls, Needs: []plan.Reference{machine, address},

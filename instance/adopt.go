@@ -48,7 +48,7 @@ func (component) Adoptable() []resource.Adoptable {
 
 // InventoryCalls lists the reads of Holdings and Import.
 func (component) InventoryCalls() []awsapi.Call {
-	return slices.Concat(listCalls, interfaceSource.Calls, volumeSource.Calls)
+	return slices.Concat(listCalls, interfaceSource.Calls, volumeSource.Calls, instanceTypeCalls)
 }
 
 // Holdings lists the instances, interfaces and volumes that have the owner's tags.

@@ -23,8 +23,8 @@ const attrRetained = "retained "
 
 var (
 	// This read can also give user data, so a policy allows it only on the owner's instances.
-	readProtectionCalls = ec2api.Owned("DescribeInstanceAttribute")
-	setAttributeCalls   = ec2api.Owned("ModifyInstanceAttribute")
+	attributeReadCalls = ec2api.Owned("DescribeInstanceAttribute")
+	setAttributeCalls  = ec2api.Owned("ModifyInstanceAttribute")
 )
 
 // readProtection leaves it unknown for an instance that AWS does not know yet, or whose tags IAM may not see yet.
@@ -43,7 +43,7 @@ func readProtection(ctx context.Context, r *engine.Reader, machines []*ObservedI
 func (in *Instance) attributeCalls() []awsapi.Call {
 	retains := slices.ContainsFunc(in.listedVolumes(), func(v listedVolume) bool { return v.Retain })
 	return slices.Concat(
-		awsapi.When(retains, setAttributeCalls), awsapi.When(in.TerminationProtection != nil, readProtectionCalls, setAttributeCalls),
+		awsapi.When(retains, setAttributeCalls), awsapi.When(in.TerminationProtection != nil, attributeReadCalls, setAttributeCalls),
 	)
 }
 

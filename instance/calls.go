@@ -25,6 +25,9 @@ func (component) Calls(spec Spec) []awsapi.Call {
 	if slices.ContainsFunc(spec.Adopt, func(entry scope.Adoption) bool { return entry.Kind == kind.Interface }) {
 		calls = append(calls, interfaceSource.Calls...)
 	}
+	if slices.ContainsFunc(spec.Adopt, func(entry scope.Adoption) bool { return entry.Kind == kind.Instance }) {
+		calls = append(calls, attributeReadCalls...) // Before a replacement, it tells whether there is user data.
+	}
 	for i := range spec.Instances {
 		in := &spec.Instances[i]
 		calls = append(calls, slices.Concat(

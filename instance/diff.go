@@ -75,6 +75,9 @@ func (component) DiffInTurn(d *engine.Draft, spec Spec, observed Observed, inQuo
 	var retirements []retirement
 	var newcomers []*decision
 	for _, c := range decisions {
+		for _, m := range c.namesakes {
+			c.refuseToLose(m, spec.Prune)
+		}
 		namesakes := c.sweep(spec.Prune)
 		retirements = append(retirements, namesakes...)
 		c.successor = len(dropped) > 0 && len(namesakes) == 0 && c.isNew()
@@ -86,6 +89,9 @@ func (component) DiffInTurn(d *engine.Draft, spec Spec, observed Observed, inQuo
 		successors := successorsOf(m, newcomers)
 		if len(successors) == 1 {
 			successors[0].retainOn(m)
+		}
+		for _, c := range successors {
+			c.refuseToLose(m, spec.Prune)
 		}
 		if spec.Prune {
 			retirements = append(retirements, retirement{ObservedInstance: m, successors: successors})

@@ -66,6 +66,13 @@ func (component) Import(ctx context.Context, im *importer.Importer) ([]Instance,
 	instances := make([]Instance, len(machines))
 	for i := range machines {
 		m := &machines[i]
+		if err := m.readCPUOptions(ctx, im.Reader); err != nil {
+			return nil, err
+		}
+		if len(m.OtherSettings) > 0 {
+			im.Leave(importer.Found{Kind: kind.Instance, ID: m.ID},
+				"has %s, which a spec cannot describe; an edit keeps that, and a replacement needs replaceWithout", strings.Join(m.OtherSettings, ", "))
+		}
 		instances[i] = m.describe(im)
 		m.describeVolumes(im, &instances[i], volumesByID)
 		if instances[i].ElasticIP, err = im.Address(ctx, m.PublicIP, m.Name); err != nil {

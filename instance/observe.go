@@ -109,6 +109,7 @@ func (component) Observe(ctx context.Context, r *engine.Reader, spec Spec) (Obse
 		},
 		func() error { return readProtection(ctx, fresh, guarded) },
 		func() error { return flight.All(details...) },
+		func() error { return readPredecessors(ctx, fresh, spec, due, observed.Instances) },
 		func() (err error) {
 			observed.Launches, err = readLaunches(ctx, r, due)
 			return err

@@ -111,6 +111,14 @@ type ObservedInstance struct {
 	Placement           Placement
 	CapacityReservation CapacityReservation
 
+	// OtherSettings has the names, as in [Instance.ReplaceWithout], of those that a spec cannot describe. User
+	// data and a changed count of CPUs are looked for only in an adopted instance that a launch may replace.
+	OtherSettings []string
+	// UserDataDenied reports that OtherSettings has user data only because the read of that was denied.
+	UserDataDenied bool
+	// VCPUs is the number of cores times their threads.
+	VCPUs int32
+
 	// Tags are all the instance's tags.
 	Tags map[string]string
 }

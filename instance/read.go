@@ -81,7 +81,7 @@ func byAge(a, b *ObservedInstance) int {
 // detach makes a copy of a machine share no memory with the original.
 func (m *ObservedInstance) detach() {
 	m.SecurityGroupIDs, m.OtherGroupIDs = slices.Clone(m.SecurityGroupIDs), slices.Clone(m.OtherGroupIDs)
-	m.IPv6Addresses = slices.Clone(m.IPv6Addresses)
+	m.IPv6Addresses, m.OtherSettings = slices.Clone(m.IPv6Addresses), slices.Clone(m.OtherSettings)
 	m.VolumeIDs, m.RetainedVolumeIDs, m.Tags = maps.Clone(m.VolumeIDs), maps.Clone(m.RetainedVolumeIDs), maps.Clone(m.Tags)
 	if m.SourceDestCheck != nil {
 		m.SourceDestCheck = aws.Bool(*m.SourceDestCheck)
@@ -136,6 +136,8 @@ func machineOf(in *types.Instance) ObservedInstance {
 			Preference: string(reservation.CapacityReservationPreference),
 		},
 	}
+	cpu := awsapi.OrZero(in.CpuOptions)
+	m.OtherSettings, m.VCPUs = otherSettingsOf(in), awsapi.OrZero(cpu.CoreCount)*awsapi.OrZero(cpu.ThreadsPerCore)
 	if reason := awsapi.OrZero(in.StateReason); m.State != Pending && m.State != Running {
 		m.ReasonCode = awsapi.OrZero(reason.Code)
 		m.Reason = cmp.Or(awsapi.OrZero(reason.Message), m.ReasonCode, awsapi.OrZero(in.StateTransitionReason))

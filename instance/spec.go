@@ -31,6 +31,9 @@ type Instance struct {
 	// LaunchedID pins the machine to the instance that was launched for it,
 	// whatever its UID. A pinned machine is never launched, even with no status.
 	LaunchedID string `json:"launchedID,omitempty"`
+	// ReplaceWithout consents to replacing an adopted instance by one that lacks some of its settings, such
+	// as "userData" or "monitoring". The launch is otherwise refused, with an error that names them.
+	ReplaceWithout []string `json:"replaceWithout,omitempty"`
 
 	// Type is the instance type, such as "t3.large".
 	Type string `json:"type"`

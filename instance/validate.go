@@ -33,6 +33,7 @@ func (s Spec) Validate() error {
 			}
 			pins[in.LaunchedID] = true
 		}
+		in.validateReplaceWithout(p.Field("replaceWithout"))
 		in.validateBoot(p)
 		in.validateNetwork(p)
 		in.validateMarket(p)
@@ -48,6 +49,13 @@ func (s Spec) Validate() error {
 func (in *Instance) validateBoot(p check.Path) {
 	launch.ValidateType(p.Field("type"), in.Type)
 	in.settings().Validate(p)
+	if len(in.Volumes) > 0 {
+		const longestTagValue = 256
+		launched := fingerprintOf(in, "")
+		if launched.marks = launchMarks(in); len(launched.String()) > longestTagValue {
+			p.Field("volumes").Errorf("has more uses of kmsKey, retain and unencrypted than the instance's tag %s can note; use fewer", launchKey)
+		}
+	}
 	if in.UserData != "" && in.UserDataFrom != nil {
 		p.Field("userData").Errorf("cannot be set together with UserDataFrom")
 	}
@@ -58,6 +66,7 @@ func (in *Instance) validateBoot(p check.Path) {
 
 func (in *Instance) validateNetwork(p check.Path) {
 	p.Field("subnet").Ref(in.Subnet, "subnet-")
+	p.Field("securityGroups").InterfaceGroups(in.SecurityGroups)
 	for i, group := range in.SecurityGroups {
 		p.Field("securityGroups").Index(i).Ref(group, "sg-")
 	}

@@ -15,6 +15,11 @@ func (c *decision) warn() {
 	if in.CompressUserData && in.UserData == "" && in.UserDataFrom == nil && m == nil { // The data may be dropped after the launch.
 		c.noEffect("compressUserData", "there is no user data")
 	}
+	if c.launchDue() && in.mayBootBlank() && len(c.namesakes) > 0 {
+		if last := c.namesakes[len(c.namesakes)-1]; last.isAdopted() && last.State.Gone() {
+			c.Warn(kind.Instance, in.Name, "boots with no user data, while the adopted %s may have had some; that has ended, so it cannot be read", last.ID)
+		}
+	}
 	if in.Market == Spot && in.CapacityReservation.Preference != "" {
 		c.noEffect("capacityReservation.preference", "a spot machine never uses reserved capacity")
 	}

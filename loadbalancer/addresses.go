@@ -110,6 +110,9 @@ func (b *balancer) decideAddresses() (coming fixedAddresses) {
 		case strings.HasPrefix(a.elasticIP.Outputs[inventory.Holder], "i-"): // An interface may be this balancer's own, which lag hides.
 			b.d.Refuse(inventory.Taken(field+".elasticIP", a.elasticIP))
 		default:
+			if err := inventory.CheckBorderGroup(field+".elasticIP", a.elasticIP, b.d.Region, a.subnet.Zone); err != nil {
+				b.d.Refuse(err)
+			}
 			coming = append(coming, a)
 		}
 	}

@@ -65,6 +65,8 @@ func (b *balancer) obstacleToAdopting(lb *ObservedLoadBalancer) string {
 		return fmt.Sprintf("is of the type %s, and AWS cannot change that to %s", lb.Type, b.Type)
 	case cmp.Or(lb.Scheme, b.Scheme) != b.Scheme:
 		return fmt.Sprintf("is %s, and AWS cannot make it %s", lb.Scheme, b.Scheme)
+	case !slices.Contains([]IPAddressType{"", IPv4, DualStack}, lb.IPAddressType):
+		return fmt.Sprintf("has the IP address type %s, which a spec cannot describe", lb.IPAddressType)
 	case lb.VPCID != b.vpc:
 		return fmt.Sprintf("is in %s, where the spec gives it no subnet", lb.VPCID)
 	case isOther(b.pin(), lb.DNSName):

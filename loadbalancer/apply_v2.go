@@ -167,15 +167,19 @@ func setFamily(id string, family IPAddressType) engine.Action {
 	}
 }
 
-// createGroup creates a listener's target group in the VPC that holds neighbour.
-func createGroup(awsName string, l Listener, neighbour plan.Reference, all map[string]string) engine.Action {
+// createGroup creates a listener's target group in the VPC that holds neighbour. What a spec cannot describe is as in model.
+func createGroup(awsName string, l Listener, model ObservedTargetGroup, neighbour plan.Reference, all map[string]string) engine.Action {
 	return func(ctx context.Context, run *engine.Run) error {
-		h := l.HealthCheck
+		h, matcher := l.HealthCheck, l.HealthCheck.matcher()
+		if model.GRPCCodes != "" {
+			matcher = &types.Matcher{GrpcCode: &model.GRPCCodes}
+		}
 		out, err := elbapi.V2Client(run).CreateTargetGroup(ctx, &elbv2.CreateTargetGroupInput{
 			Name: &awsName, VpcId: aws.String(inventory.VPCOf(run.Resolve(neighbour))), Tags: v2Tags(all),
 			Protocol: types.ProtocolEnum(l.TargetProtocol), Port: &l.TargetPort,
+			ProtocolVersion: awsapi.Optional(model.ProtocolVersion), TargetControlPort: awsapi.Optional(model.ControlPort),
 			TargetType: types.TargetTypeEnum(l.TargetType), IpAddressType: types.TargetGroupIpAddressTypeEnum(l.TargetIPAddressType),
-			HealthCheckProtocol: types.ProtocolEnum(h.Protocol), HealthCheckPort: h.port(), HealthCheckPath: awsapi.Optional(h.Path), Matcher: h.matcher(),
+			HealthCheckProtocol: types.ProtocolEnum(h.Protocol), HealthCheckPort: h.port(), HealthCheckPath: awsapi.Optional(h.Path), Matcher: matcher,
 			HealthCheckIntervalSeconds: &h.IntervalSeconds, HealthCheckTimeoutSeconds: &h.TimeoutSeconds,
 			HealthyThresholdCount: &h.HealthyThreshold, UnhealthyThresholdCount: &h.UnhealthyThreshold,
 		})

@@ -127,6 +127,9 @@ func (b *balancer) decide() {
 	} else {
 		b.decideGroups()
 	}
+	if found != nil {
+		b.refuseLosses(found)
+	}
 }
 
 // decideTraffic decides what depends on the machines and scaling groups that join and leave.

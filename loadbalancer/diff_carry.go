@@ -113,10 +113,10 @@ func (b *balancer) missesGroup(f forward) bool {
 }
 
 // inheritedAttributes returns the attributes of a listener's old group that no
-// spec has set. Another protocol or type of target has other attributes.
+// spec has set. Another type of target has other attributes, and so has another protocol but for HTTP and HTTPS.
 func (b *balancer) inheritedAttributes(f forward) map[string]string {
 	i := slices.IndexFunc(f.sources, func(g ObservedTargetGroup) bool {
-		return g.Protocol == f.TargetProtocol && cmp.Or(g.TargetType, InstanceTargets) == f.TargetType
+		return (g.Protocol == f.TargetProtocol || g.Protocol.web() && f.TargetProtocol.web()) && cmp.Or(g.TargetType, InstanceTargets) == f.TargetType
 	})
 	if i < 0 {
 		return nil

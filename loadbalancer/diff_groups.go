@@ -160,19 +160,23 @@ func (b *balancer) createGroup(ref plan.Reference, f forward) {
 	fields := []plan.Field{
 		{Name: "protocol", To: string(l.TargetProtocol)}, {Name: "port", To: decimal(l.TargetPort)}, {Name: "targetType", To: string(l.TargetType)},
 	}
+	model := f.model()
+	if others := model.otherSettings(); len(others) > 0 {
+		fields = append(fields, plan.Field{Name: "from the old group", To: strings.Join(others, ", ")})
+	}
 	// The VPC is that of the balancer, or else of any of its subnets.
 	vpc := plan.Reference{ID: b.have.ID, VPCID: cmp.Or(b.have.VPCID, b.vpc)}
 	if vpc.ID == "" || vpc.VPCID == "" {
 		vpc = b.subnets[0]
 	}
 	b.d.Add(engine.Step{
-		Change: change(engine.Creating(kind.TargetGroup, ref.Name), "", slices.Concat(fields, l.HealthCheck.diff(HealthCheck{}), tags.Fields(wanted))),
+		Change: change(engine.Creating(kind.TargetGroup, ref.Name), "", slices.Concat(fields, model.checkFor(l.HealthCheck).diff(HealthCheck{}), tags.Fields(wanted))),
 		Calls:  createGroupCalls, Needs: []plan.Reference{vpc},
 		Awaits: engine.AllDone(
 			engine.Creating(kindIndex, b.Name), markingReplaced(ref.Name), engine.Removing(kind.LoadBalancer, b.Name), engine.Removing(kind.TargetGroup, ref.Name),
 		),
 		Intent: &engine.Intent{Idempotency: engine.UniqueName},
-		Do:     createGroup(b.newAWSName(ref.Name), l, vpc, wanted),
+		Do:     createGroup(b.newAWSName(ref.Name), l, model, vpc, wanted),
 	})
 
 	fields = b.groupAttributes(l).diff(nil)
@@ -195,7 +199,11 @@ func (b *balancer) updateGroup(ref plan.Reference, f forward, g *ObservedTargetG
 		adoptionTags = resource.List(sorted.Keys(f.TargetGroupAttributes)...)
 	}
 	v2API.tagger.Retag(b.d, ref, tags.Merge(b.tagsFor(g.Name), adoptionTags), g.Tags)
-	b.modifyGroup(ref, f, f.HealthCheck.diff(g.HealthCheck), setGroupCheckCalls, setGroupCheck(g.ARN, f.HealthCheck))
+	healthCheck := g.checkFor(f.HealthCheck)
+	if g.GRPCCodes != "" && f.HealthCheck.SuccessCodes != "200" {
+		b.d.Warn(kind.TargetGroup, g.Name, "healthCheck.successCodes has no effect, as the group has the gRPC codes %s", g.GRPCCodes)
+	}
+	b.modifyGroup(ref, f, healthCheck.diff(g.HealthCheck), setGroupCheckCalls, setGroupCheck(g.ARN, healthCheck))
 
 	listed := b.listAttributes(&v2API, ref, f.TargetGroupAttributes, tags.Merge(g.Tags, adoptionTags))
 	resets := b.resets(ref, f.TargetGroupAttributes, g.Attributes, g.Tags)

@@ -48,6 +48,7 @@ const kindRuleOrder = "listener-rule-order"
 func (e *router) decideRules() {
 	e.move()
 	for _, r := range e.rules {
+		e.refuseToLoseRule(r)
 		e.ensure(r)
 	}
 	for _, r := range e.foreign {

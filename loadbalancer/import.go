@@ -202,8 +202,6 @@ func (ds *specWriter) group(arn string) *ObservedTargetGroup {
 		ds.obstacles = append(ds.obstacles, "its target group "+awsNameOf(g.ARN)+" "+obstacle)
 	case len(g.LoadBalancerARNs) > 1:
 		ds.cannot("shares the target group %s with another balancer", awsNameOf(g.ARN))
-	case g.HealthCheck.Protocol.web() && g.HealthCheck.SuccessCodes == "":
-		ds.cannot("has a gRPC health check in %s", awsNameOf(g.ARN))
 	default:
 		return g
 	}
@@ -249,6 +247,7 @@ const keepsItsLogin = "has a login, which a spec cannot describe; it stays, and 
 // take adopts the load balancer and all its parts, and gives lb its name and its addresses.
 func (ds *specWriter) take(ctx context.Context, lb *LoadBalancer) error {
 	lb.Name = ds.Take(foundBalancer(ds.have))
+	ds.listOtherSettings(lb.Name)
 	listeners := slices.DeleteFunc(slices.Clone(ds.have.Listeners), func(l ObservedListener) bool { return l.ARN == "" }) // A classic one's have none.
 	listenerTags, err := v2Source.tags(ctx, ds.Reader, each(listeners, func(l ObservedListener) string { return l.ARN }))
 	for i, l := range listeners {

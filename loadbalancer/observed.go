@@ -44,6 +44,8 @@ type ObservedLoadBalancer struct {
 	// Attributes uses the keys of network and application balancers for classic too.
 	Attributes map[string]string
 	Listeners  []ObservedListener
+	// OtherSettings describes those that a spec cannot have, such as a classic balancer's access log.
+	OtherSettings []string
 
 	// HealthCheck and Targets are a classic balancer's.
 	HealthCheck HealthCheck
@@ -75,6 +77,8 @@ type ObservedListener struct {
 	Action Action
 	// HasLogin reports that clients must log in before that action.
 	HasLogin bool
+	// OtherSettings describes those that a spec cannot have: mutual TLS and an ALPN policy.
+	OtherSettings []string
 	// Rules are read only for a balancer that has or is to have some of the owner's.
 	Rules []ObservedRule
 	// TargetPort and TargetProtocol are a classic listener's.
@@ -105,6 +109,10 @@ type ObservedTargetGroup struct {
 	Port             int32
 	TargetType       TargetType
 	IPAddressType    IPAddressType
+	// ProtocolVersion is "HTTP2" or "GRPC", and otherwise empty. GRPCCodes are those with which the latter's health
+	// check succeeds, and ControlPort is that of the target optimizer. A spec cannot describe these.
+	ProtocolVersion, GRPCCodes string
+	ControlPort                int32
 	// HealthCheck has a Port of 0 for the port of the traffic.
 	HealthCheck HealthCheck
 	Tags        map[string]string

@@ -85,6 +85,9 @@ func readClassicAttributes(ctx context.Context, r *engine.Reader, lb *ObservedLo
 	}
 	all := out.LoadBalancerAttributes
 	lb.Attributes = awsapi.Pairs(all.AdditionalAttributes, func(a types.AdditionalAttribute) (key, value *string) { return a.Key, a.Value })
+	if awsapi.OrZero(all.AccessLog).Enabled {
+		lb.OtherSettings = []string{"an access log"}
+	}
 	if crossZone := all.CrossZoneLoadBalancing; crossZone != nil {
 		lb.Attributes[keyCrossZone] = strconv.FormatBool(crossZone.Enabled)
 	}

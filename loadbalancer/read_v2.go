@@ -14,6 +14,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/elbapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
 )
@@ -34,7 +35,7 @@ func observeV2(lb types.LoadBalancer) ObservedLoadBalancer {
 		ID: aws.ToString(lb.LoadBalancerArn), Type: Type(lb.Type), Scheme: Scheme(lb.Scheme), IPAddressType: IPAddressType(lb.IpAddressType),
 		DNSName: aws.ToString(lb.DNSName), HostedZoneID: aws.ToString(lb.CanonicalHostedZoneId), VPCID: aws.ToString(lb.VpcId),
 		SubnetZones: map[string]string{}, SecurityGroupIDs: slices.Sorted(slices.Values(lb.SecurityGroups)),
-		IPv6SourceNAT: lb.EnablePrefixForIpv6SourceNat == types.EnablePrefixForIpv6SourceNatEnumOn,
+		IPv6SourceNAT: lb.EnablePrefixForIpv6SourceNat == types.EnablePrefixForIpv6SourceNatEnumOn, OtherSettings: otherSettingsOfV2(lb),
 	}
 	if lb.State != nil {
 		o.State, o.Reason = string(lb.State.Code), aws.ToString(lb.State.Reason)
@@ -90,7 +91,7 @@ func byPort(a, b ObservedListener) int { return cmp.Compare(a.Port, b.Port) }
 func observeListener(l types.Listener) ObservedListener {
 	o := ObservedListener{
 		ARN: aws.ToString(l.ListenerArn), Port: aws.ToInt32(l.Port),
-		Protocol: Protocol(l.Protocol).canonical(), SSLPolicy: aws.ToString(l.SslPolicy),
+		Protocol: Protocol(l.Protocol).canonical(), SSLPolicy: aws.ToString(l.SslPolicy), OtherSettings: otherSettingsOfListener(l),
 	}
 	if len(l.Certificates) > 0 {
 		o.Certificate = aws.ToString(l.Certificates[0].CertificateArn)
@@ -147,8 +148,9 @@ func observeGroup(g types.TargetGroup) ObservedTargetGroup {
 		},
 	}
 	o.LoadBalancerARNs = slices.Clone(g.LoadBalancerArns)
+	o.ProtocolVersion, o.ControlPort = importer.Unless(aws.ToString(g.ProtocolVersion), "HTTP1"), aws.ToInt32(g.TargetControlPort)
 	if g.Matcher != nil {
-		o.HealthCheck.SuccessCodes = aws.ToString(g.Matcher.HttpCode)
+		o.HealthCheck.SuccessCodes, o.GRPCCodes = aws.ToString(g.Matcher.HttpCode), aws.ToString(g.Matcher.GrpcCode)
 	}
 	return o
 }

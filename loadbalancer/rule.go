@@ -56,6 +56,8 @@ type ObservedRule struct {
 	Priority int32
 	// HasOtherSettings reports some that a spec cannot have, such as a regular expression.
 	HasOtherSettings bool
+	// HasOtherConditions reports that some of those are in its conditions, and not only in a rewrite.
+	HasOtherConditions bool
 	// HasLogin reports that clients must log in before its action.
 	HasLogin bool
 	Tags     map[string]string
@@ -164,7 +166,8 @@ func observeRule(raw types.Rule, from origin) ObservedRule {
 	o.Rule = r.canonical()
 	o.Action, o.HasLogin = observeAction(raw.Actions, from), hasLogin(raw.Actions)
 	// A regular expression leaves its condition with no values, and a repeated condition counts once.
-	o.HasOtherSettings = o.HasOtherSettings || len(o.conditionRequests()) != len(raw.Conditions)
+	o.HasOtherConditions = len(o.conditionRequests()) != len(raw.Conditions)
+	o.HasOtherSettings = o.HasOtherSettings || o.HasOtherConditions
 	return o
 }
 
@@ -200,7 +203,7 @@ func (r Rule) validateConditions(p check.Path) {
 			count, wildcards = count+1, wildcards+strings.Count(value, "*")+strings.Count(value, "?")
 			_, notRange := netip.ParsePrefix(value)
 			if want, isText := conditionForms[field]; isText && (len(value) > 128 || !want.form.MatchString(value)) {
-				p.Field(field).Errorf("%q is not %s, of at most 128 characters", value, want.what)
+				p.Field(field).Errorf("%q %s", value, cmp.Or(slipIn(field, value), "is not "+want.what+", of at most 128 characters"))
 			} else if !isText && (notRange != nil || value == "255.255.255.255/32") {
 				p.Field(field).Errorf("%q is not a range such as 198.51.100.0/24", value)
 			}
@@ -273,14 +276,17 @@ func (lb ObservedLoadBalancer) rules() []ObservedRule {
 	return slices.Concat(each(lb.Listeners, func(l ObservedListener) []ObservedRule { return l.Rules })...)
 }
 
-// followRules reads those of the balancers that want some or may have some of the owner's. Others cost no call.
+// followRules reads those of the balancers that want some, may have some of the owner's, or may lose some. Others cost no call.
 func followRules(ctx context.Context, r *engine.Reader, spec Spec, o *Observed) error {
 	return flight.Each(o.LoadBalancers, func(i int, lb ObservedLoadBalancer) error {
 		j := slices.IndexFunc(spec.LoadBalancers, func(listed LoadBalancer) bool { return listed.Name == lb.Name })
 		recorded := slices.ContainsFunc(r.Status.Resources, func(record scope.Resource) bool {
 			return record.Kind == kind.ListenerRule && balancerOf(record.Name) == lb.Name
 		})
-		if j < 0 || lb.Type != Application || spec.LoadBalancers[j].ruleCount() == 0 && !recorded && !indexes(lb.Tags[indexKey], rulesEnding) {
+		if j < 0 || lb.Type != Application {
+			return nil
+		}
+		if want := spec.LoadBalancers[j]; want.ruleCount() == 0 && !recorded && !indexes(lb.Tags[indexKey], rulesEnding) && !lb.mayLoseRules(want) {
 			return nil
 		}
 		return readRules(ctx, r, &o.LoadBalancers[i])

@@ -3,6 +3,7 @@ package loadbalancer
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -21,10 +22,13 @@ const (
 	maxListeners  = 50
 	maxPort       = 65535
 	maxValue      = 1024
+	// maxAttributes is how many keys the tag that lists them can hold.
+	maxAttributes = 51
 )
 
 var (
 	attributeKey = regexp.MustCompile(`^[A-Za-z0-9._]{1,256}$`)
+	classicText  = regexp.MustCompile(`^[A-Za-z0-9.]{1,256}$`)
 	dnsName      = regexp.MustCompile(`^[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+\.?$`)
 	policyName   = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
 	checkPath    = regexp.MustCompile(`^/[!-~]*$`)
@@ -91,6 +95,12 @@ func (lb LoadBalancer) validate(p check.Path) {
 		lacks(p, Classic, "ipAddressType", lb.IPAddressType == DualStack)
 		lacks(p, Classic, "preserveClientIP", lb.PreserveClientIP)
 		lacks(p, Classic, "deletionProtection", lb.DeletionProtection)
+		for _, key := range sorted.Keys(lb.Attributes) {
+			hasField := slices.Contains([]string{keyCrossZone, keyIdleTimeout, keyDeletionProtection, keyDeregistrationDelay}, key)
+			if fits := classicText.MatchString(key) && classicText.MatchString(lb.Attributes[key]); !fits && !hasField {
+				p.Field("attributes").Key(key).Errorf("a classic balancer takes keys and values of 1 to 256 letters, digits and dots")
+			}
+		}
 	}
 	lacks(p, full.Type, "addresses", len(lb.Addresses) > 0 && full.Type != Network)
 	lacks(p, full.Type, "targetGroups", len(lb.TargetGroups) > 0 && full.Type == Classic)
@@ -258,6 +268,9 @@ func validateDNSName(p check.Path, name string) {
 
 // validateAttributes refuses the keys in fields, which maps them to the fields that set them.
 func validateAttributes(p check.Path, values, fields map[string]string) {
+	if len(values) > maxAttributes {
+		p.Errorf("has %d keys; the most is %d", len(values), maxAttributes)
+	}
 	for _, key := range sorted.Keys(values) {
 		switch {
 		case fields[key] != "":

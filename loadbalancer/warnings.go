@@ -30,6 +30,9 @@ func (b *balancer) warn() {
 	case b.have.DNSName != "":
 		warn("replaceDNSName has no effect, as the balancer is %s", b.have.DNSName)
 	}
+	for _, l := range b.Listeners {
+		b.warnOfRules(l)
+	}
 	given := tags.Merge(b.specTags, b.Tags)
 	for _, key := range sorted.Keys(given) {
 		if key != strings.TrimSpace(key) || given[key] != strings.TrimSpace(given[key]) {

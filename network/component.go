@@ -58,7 +58,7 @@ func (component) Adoptable() (all []resource.Adoptable) {
 
 // InventoryCalls lists the reads of Holdings and Import, and of the plan for what was imported.
 func (component) InventoryCalls() []awsapi.Call {
-	calls := slices.Concat(ec2api.Reads("DescribeVpcAttribute", "DescribeAvailabilityZones"), endpointServiceCalls)
+	calls := slices.Concat(ec2api.Reads("DescribeVpcAttribute", "DescribeAvailabilityZones", "DescribeInstances"), endpointServiceCalls)
 	for _, k := range kinds {
 		calls = append(calls, k.listCalls()...)
 	}
@@ -116,6 +116,7 @@ type differ struct {
 	// newWays are the changes that open a way to AWS's services, and droppedWaysOut the targets of the default routes that are to go.
 	newWays        []newWay
 	droppedWaysOut []string
+	successions    []succession
 	// afterMachines is what can be planned only once a cluster's machines are, such as a route to one.
 	afterMachines []func()
 }
@@ -145,6 +146,7 @@ func (component) DiffBeforeMachines(d *engine.Draft, spec Spec, observed Observe
 			return func() {}
 		}
 	}
+	df.refuseLosses()
 	for _, k := range kinds {
 		k.spare(df)
 	}

@@ -111,10 +111,20 @@ func canonicalServers(servers []string) (canonical []string) {
 	return canonical
 }
 
+// sameOptions compares those that a spec describes.
 func sameOptions(a, b map[string][]string) bool {
-	return maps.EqualFunc(a, b, func(x, y []string) bool {
-		return strings.EqualFold(strings.Join(sorted.Set(x), ","), strings.Join(sorted.Set(y), ","))
+	return !slices.ContainsFunc(describedOptions, func(key string) bool {
+		return !strings.EqualFold(strings.Join(sorted.Set(a[key]), ","), strings.Join(sorted.Set(b[key]), ","))
 	})
+}
+
+var describedOptions = []string{domainNameKey, nameServersKey, ntpServersKey}
+
+// otherOptions returns those that a spec cannot describe, such as NetBIOS's.
+func otherOptions(all map[string][]string) map[string][]string {
+	others := maps.Clone(all)
+	maps.DeleteFunc(others, func(key string, _ []string) bool { return slices.Contains(describedOptions, key) })
+	return others
 }
 
 var domainNames = regexp.MustCompile(`^[A-Za-z0-9._ -]{0,255}$`)
@@ -163,6 +173,9 @@ func dhcpOptionsFrom(base ObservedResource, set *types.DhcpOptions) ObservedDHCP
 		}
 		o.Options[aws.ToString(option.Key)] = canonicalServers(values)
 	}
+	for _, key := range sorted.Keys(otherOptions(o.Options)) {
+		o.OtherSettings = append(o.OtherSettings, "the option "+key)
+	}
 	return o
 }
 
@@ -209,21 +222,46 @@ func (k *dhcpOptionsKind) ensure(df *differ) {
 }
 
 func (df *differ) dhcpOptionsCreation(options map[string][]string) resource.Creation {
-	c, in := df.inVPCOnceListed(), ec2.CreateDhcpOptionsInput{}
+	c := df.inVPCOnceListed()
 	for _, key := range sorted.Keys(options) {
 		c.Fields = append(c.Fields, plan.Field{Name: key, To: strings.Join(sorted.Set(options[key]), ", ")})
-		in.DhcpConfigurations = append(in.DhcpConfigurations, types.NewDhcpConfiguration{Key: &key, Values: options[key]})
 	}
 	c.Do = func(ctx context.Context, run resource.Run) (resource.Item, error) {
 		previous, err := df.previousDHCPOptions(ctx, run.Run)
 		if err != nil {
 			return resource.Item{}, err
 		}
+		all, err := df.inheritedOptions(ctx, run.Run)
+		if err != nil {
+			return resource.Item{}, err
+		}
+		maps.Copy(all, options)
+		var in ec2.CreateDhcpOptionsInput
+		for _, key := range sorted.Keys(all) {
+			in.DhcpConfigurations = append(in.DhcpConfigurations, types.NewDhcpConfiguration{Key: &key, Values: all[key]})
+		}
 		in.TagSpecifications = ec2api.TagOnCreate(tags.Merge(run.Tags, engine.Attributes(previousKey, previous)), types.ResourceTypeDhcpOptions)
 		out, err := ec2api.Client(run).CreateDhcpOptions(ctx, &in, ec2api.SendOnce)
 		return resource.Item{ID: aws.ToString(awsapi.OrZero(awsapi.OrZero(out).DhcpOptions).DhcpOptionsId)}, err
 	}
 	return c
+}
+
+// inheritedOptions returns the options of an adopted VPC's present set that a spec cannot describe. The map is never nil.
+func (df *differ) inheritedOptions(ctx context.Context, run *engine.Run) (map[string][]string, error) {
+	inherited := map[string][]string{}
+	vpc, _ := withID(df.observed.VPCs, df.vpc.ID)
+	if current, isRead := withID(df.observed.DHCPOptions, vpc.DHCPOptionsID); isRead || !vpc.adopted() {
+		maps.Copy(inherited, otherOptions(current.Options))
+		return inherited, nil
+	}
+	sets, err := listDHCPOptions(ctx, run, ec2api.Filter("dhcp-options-id", vpc.DHCPOptionsID))
+	for _, set := range sets {
+		if aws.ToString(set.DhcpOptionsId) == vpc.DHCPOptionsID {
+			maps.Copy(inherited, otherOptions(dhcpOptionsFrom(ObservedResource{}, set).Options))
+		}
+	}
+	return inherited, err
 }
 
 // previousDHCPOptions returns the ID of the last set that the VPC had and that was not the owner's.
@@ -270,7 +308,7 @@ func deleteDHCPOptions(ctx context.Context, run *engine.Run, set ObservedDHCPOpt
 func (ds *describer) describeDHCPOptions(shared bool) {
 	have, ok := withID(ds.observed.DHCPOptions, ds.vpc.DHCPOptionsID)
 	defaults := DHCPOptions{}.byKey(ds.Region)
-	if !ok || len(have.Tags) == 0 && sameOptions(have.Options, defaults) {
+	if !ok || len(have.Tags)+len(have.OtherSettings) == 0 && sameOptions(have.Options, defaults) {
 		return
 	}
 	o := DHCPOptions{DomainName: importer.Unless(cmp.Or(have.Options[domainNameKey]...), defaults[domainNameKey][0]), NTPServers: have.Options[ntpServersKey]}
@@ -278,7 +316,7 @@ func (ds *describer) describeDHCPOptions(shared bool) {
 		o.DomainNameServers = servers
 	}
 	if ds.Admits(have.found(kind.DHCPOptions), importer.If(!ds.spec.ownsVPC(), "its VPC is not adopted"), importer.If(shared, "serves other VPCs too"),
-		importer.If(!sameOptions(have.Options, o.byKey(ds.Region)), "has options that a spec cannot describe")) {
+		importer.If(!sameOptions(have.Options, o.byKey(ds.Region)), "lacks a domain name or name servers, which a spec cannot describe")) {
 		ds.TakeAs(have.found(kind.DHCPOptions), kind.VPCName)
 		ds.spec.DHCPOptions = &o
 	}

@@ -1,8 +1,10 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -28,6 +30,9 @@ import (
 type ElasticIP struct {
 	// Name is the logical name. It must differ from those of the NAT gateways.
 	Name string `json:"name"`
+	// NetworkBorderGroup is for an address in a Local Zone, such as "us-east-1-bos-1" for the
+	// zone us-east-1-bos-1a. The default is the region, for its standard zones. It cannot change.
+	NetworkBorderGroup string `json:"networkBorderGroup,omitempty"`
 	// Tags are added to the spec's.
 	Tags map[string]string `json:"tags,omitempty"`
 }
@@ -35,8 +40,9 @@ type ElasticIP struct {
 // ObservedAddress is an Elastic IP. Its ID is the allocation's.
 type ObservedAddress struct {
 	ObservedResource
-	PublicIP   string
-	Associated bool
+	PublicIP    string
+	BorderGroup string
+	Associated  bool
 	// AssociatedWith is the ID of the instance, or else of the network interface.
 	AssociatedWith string
 	AssociationID  string
@@ -58,8 +64,9 @@ var elasticIPs = &elasticIPKind{ec2Kind[*types.Address, ObservedAddress]{
 	},
 	source: inventory.Addresses,
 	convert: func(base ObservedResource, a *types.Address) ObservedAddress {
+		base.OtherSettings = otherSettingsOfAddress(a)
 		return ObservedAddress{
-			ObservedResource: base, PublicIP: aws.ToString(a.PublicIp),
+			ObservedResource: base, PublicIP: aws.ToString(a.PublicIp), BorderGroup: aws.ToString(a.NetworkBorderGroup),
 			Associated: aws.ToString(a.AssociationId) != "", AssociatedWith: inventory.HolderOf(a), AssociationID: aws.ToString(a.AssociationId),
 		}
 	},
@@ -74,11 +81,16 @@ func (k *elasticIPKind) calls(spec Spec) []awsapi.Call {
 	return awsapi.When(spec.createsVPC() || spec.createsNAT() || allocates, k.callsIf(allocates, blockers.Calls))
 }
 
+var borderGroupName = regexp.MustCompile(`^[a-z][a-z0-9-]*-[0-9]+$`)
+
 func (v *validator) elasticIPs() {
 	names := map[string]bool{}
 	for i, address := range v.ElasticIPs {
 		p := v.root.Field("elasticIPs").Index(i)
 		p.Field("name").UniqueName(address.Name, names)
+		if group := address.NetworkBorderGroup; group != "" && !borderGroupName.MatchString(group) {
+			p.Field("networkBorderGroup").Errorf("%q is not a region, or a Local Zone's name without its last letter, such as us-east-1-bos-1", group)
+		}
 		tags.Validate(p.Field("tags"), address.Tags, v.Tags)
 	}
 }
@@ -137,16 +149,26 @@ func (k *elasticIPKind) ensure(df *differ) {
 			df.Leave(a.ID)
 		}
 	}
-	for _, address := range df.spec.ElasticIPs {
+	for i, address := range df.spec.ElasticIPs {
+		field, group := fmt.Sprintf("elasticIPs[%d]", i), cmp.Or(address.NetworkBorderGroup, df.Region)
 		want := resource.Want[ObservedAddress]{
 			Name: address.Name, Tags: df.tagsFor(address.Name, address.Tags), InUse: func(a ObservedAddress) bool { return a.Associated },
-			Create: resource.Creation{Needs: []plan.Reference{df.vpc}, Do: allocateAddress}, Outputs: engine.Attributes(attrListed, "true"),
+			Create: resource.Creation{Needs: []plan.Reference{df.vpc}, Do: allocateAddress(group)}, Outputs: engine.Attributes(attrListed, "true"),
 		}
 		// It is allocated with an empty tag, which gets its ID once that is known.
 		if found, ok := k.Find(df.Planner, want, df.observed.Addresses); !ok || found.hasIDTag() {
 			want.Tags[tags.IDKey] = found.ID
 		}
 		found, ref := k.Ensure(df.Planner, want, df.observed.Addresses)
+		switch {
+		case found.ID == "":
+			noteSuccessor(df, field, df.observed.Addresses, func(ObservedAddress) bool { return df.spec.Prune })
+		case found.BorderGroup == "", found.adopted() && address.NetworkBorderGroup == "":
+			group = found.BorderGroup
+		case found.BorderGroup != group:
+			df.immutable(field+".networkBorderGroup", found.ObservedResource, "the network border group "+found.BorderGroup, group)
+		}
+		ref.Outputs = tags.Merge(ref.Outputs, engine.Attributes(inventory.BorderGroup, group))
 		ref.Outputs = tags.Merge(ref.Outputs, engine.Attributes(inventory.Association, found.AssociationID, inventory.Holder, found.AssociatedWith))
 		df.Provide(ref)
 		handover.Of(df.Draft).Answers(found.ID, found.PublicIP)
@@ -180,7 +202,9 @@ func (component) ImportAddresses(ctx context.Context, im *importer.Importer, nat
 			im.Take(importer.Found{Kind: kind.ElasticIP, ID: a.ID, Tags: a.Tags})
 		}
 		if name := im.NameOf(a.ID); name != "" && !slices.ContainsFunc(nat.Gateways, func(g NATGateway) bool { return g.Name == name }) {
-			listed = append(listed, ElasticIP{Name: name, Tags: tags.ForSpec(a.Tags)})
+			group := importer.Unless(aws.ToString(a.AWS.NetworkBorderGroup), im.Region)
+			listed = append(listed, ElasticIP{Name: name, NetworkBorderGroup: group, Tags: tags.ForSpec(a.Tags)})
+			listOtherSettings(im, importer.Found{Kind: kind.ElasticIP, ID: a.ID}, otherSettingsOfAddress(a.AWS))
 		}
 	}
 	sorted.By(listed, func(a ElasticIP) string { return a.Name })
@@ -192,27 +216,33 @@ func (df *differ) ensureElasticIP(host natHost, gatewayExists bool) plan.Referen
 	if i := slices.IndexFunc(df.spec.ElasticIPs, func(a ElasticIP) bool { return a.Name == host.name }); i >= 0 {
 		df.invalid(fmt.Sprintf("elasticIPs[%d].name", i), "%q is the name of a NAT gateway and of its address", host.name)
 	}
-	attached := df.allocationOf(host.name)
+	attached, group := df.allocationOf(host.name), ec2api.BorderGroup(df.Region, host.subnet.zone)
 	want := resource.Want[ObservedAddress]{
 		Name: host.name, Tags: df.tagsFor(host.name),
 		Fits: func(a ObservedAddress) bool {
-			return !df.Dropped(a.ID) && (!gatewayExists || attached == "" || a.ID == attached)
+			inReach := cmp.Or(a.BorderGroup, group) == group || a.Associated
+			return !df.Dropped(a.ID) && inReach && (!gatewayExists || attached == "" || a.ID == attached)
 		},
 		// An Elastic IP looks free while its gateway is pending, so the gateway's word comes first.
 		InUse: func(a ObservedAddress) bool { return a.ID == attached || attached == "" && a.Associated },
 	}
 	if !gatewayExists { // It costs money, and is of no use until its subnet exists.
-		want.Create = resource.Creation{Needs: []plan.Reference{host.subnet.ref}, Do: allocateAddress}
+		want.Create = resource.Creation{Needs: []plan.Reference{host.subnet.ref}, Do: allocateAddress(group)}
 	}
 	_, ref := elasticIPs.Ensure(df.Planner, want, df.observed.Addresses)
 	return ref
 }
 
-func allocateAddress(ctx context.Context, run resource.Run) (resource.Item, error) {
-	in := &ec2.AllocateAddressInput{Domain: types.DomainTypeVpc, TagSpecifications: ec2api.TagOnCreate(run.Tags, types.ResourceTypeElasticIp)}
-	out, err := ec2api.Client(run).AllocateAddress(ctx, in, ec2api.SendOnce)
-	address := awsapi.OrZero(out)
-	return resource.Item{ID: aws.ToString(address.AllocationId), Outputs: engine.Attributes(attrPublicIP, aws.ToString(address.PublicIp))}, err
+func allocateAddress(borderGroup string) func(context.Context, resource.Run) (resource.Item, error) {
+	return func(ctx context.Context, run resource.Run) (resource.Item, error) {
+		in := &ec2.AllocateAddressInput{
+			Domain: types.DomainTypeVpc, NetworkBorderGroup: awsapi.Optional(importer.Unless(borderGroup, run.Region)),
+			TagSpecifications: ec2api.TagOnCreate(run.Tags, types.ResourceTypeElasticIp),
+		}
+		out, err := ec2api.Client(run).AllocateAddress(ctx, in, ec2api.SendOnce)
+		address := awsapi.OrZero(out)
+		return resource.Item{ID: aws.ToString(address.AllocationId), Outputs: engine.Attributes(attrPublicIP, aws.ToString(address.PublicIp))}, err
+	}
 }
 
 func releaseAddress(ctx context.Context, run *engine.Run, address ObservedAddress) error {

@@ -110,7 +110,7 @@ func (e ObservedEndpoint) item() resource.Item {
 }
 
 func endpointFrom(base ObservedResource, e *types.VpcEndpoint) ObservedEndpoint {
-	base.VPCID = aws.ToString(e.VpcId)
+	base.VPCID, base.OtherSettings = aws.ToString(e.VpcId), otherSettingsOfEndpoint(e)
 	o := ObservedEndpoint{
 		ObservedResource: base, State: strings.ToLower(string(e.State)), Created: aws.ToTime(e.CreationTimestamp),
 		Service: aws.ToString(e.ServiceName), Type: EndpointType(strings.ToLower(string(e.VpcEndpointType))),
@@ -193,6 +193,7 @@ func (k *endpointKind) ensureOne(df *differ, field string, endpoint Endpoint) {
 			return
 		}
 		want.Tags = tags.Merge(want.Tags, resource.List(desired.settings()...))
+		df.noteEndpointSuccessor(field, desired)
 	}
 	for _, rival := range df.rivalsOf(desired) {
 		df.refuseIfSpared(field, rival.ObservedResource)

@@ -154,7 +154,7 @@ func listFlowLogs(ctx context.Context, pass engine.Pass, filters ...types.Filter
 }
 
 func flowLogFrom(base ObservedResource, f *types.FlowLog) ObservedFlowLog {
-	base.VPCID = aws.ToString(f.ResourceId)
+	base.VPCID, base.OtherSettings = aws.ToString(f.ResourceId), otherSettingsOfFlowLog(f)
 	files := awsapi.OrZero(f.DestinationOptions)
 	o := ObservedFlowLog{
 		ObservedResource: base,
@@ -202,6 +202,7 @@ func (k *flowLogKind) ensure(df *differ) {
 		if exists {
 			continue
 		}
+		noteSuccessor(df, fmt.Sprintf("flowLogs[%d]", i), df.observed.FlowLogs, func(ObservedFlowLog) bool { return df.spec.Prune })
 		if len(df.twinsOf(f)) == 0 { // The twin is gone, so the stand-in is all that there is.
 			df.Leave(idsOf(named(df.observed.FlowLogs, f.Name+standInSuffix))...)
 		}

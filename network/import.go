@@ -23,6 +23,8 @@ type describer struct {
 	spec     Spec
 	// subnets are those that are adopted.
 	subnets []ObservedSubnet
+	// nodeIDs are those of the instances that routes lead to, and that Kubernetes or a controller has.
+	nodeIDs []string
 }
 
 // Import describes the network of a VPC, for package cluster. In a VPC that is not
@@ -41,7 +43,12 @@ func (component) Import(ctx context.Context, im *importer.Importer) (Spec, error
 		return Spec{}, err
 	}
 
-	ds := &describer{Importer: im, observed: ob.into, vpc: vpc}
+	nodeIDs, err := ob.readNodes(ctx)
+	if err != nil {
+		return Spec{}, err
+	}
+
+	ds := &describer{Importer: im, observed: ob.into, vpc: vpc, nodeIDs: nodeIDs}
 	ds.describeVPC()
 	for _, subnet := range ds.subnets {
 		ds.Take(subnet.found(kind.Subnet))
@@ -53,6 +60,9 @@ func (component) Import(ctx context.Context, im *importer.Importer) (Spec, error
 	ds.describeNetworkACLs()
 	ds.describeFlowLogs()
 	ds.describeDHCPOptions(ob.sharesDHCPOptions)
+	for _, k := range kinds {
+		k.listOtherSettings(ds)
+	}
 	if len(ds.spec.Subnets) == 0 {
 		return Spec{}, check.Conflict("vpcID", "%s has no subnet, and a spec needs one", im.VPCID)
 	}
@@ -123,6 +133,7 @@ func (ds *describer) canName(subnetID string) bool {
 func (ds *describer) describeNATGateways() {
 	for _, g := range working(inVPC(ds, ds.observed.NATGateways), ObservedNATGateway.item) {
 		if !ds.Admits(g.found(kind.NATGateway),
+			importer.If(g.SubnetID == "", "is a regional NAT gateway, which a spec cannot describe"),
 			importer.If(g.AllocationID == "", "is a private NAT gateway, which a spec cannot describe"),
 			importer.If(!ds.canName(g.SubnetID), "its subnet is left alone"),
 		) {

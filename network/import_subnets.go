@@ -54,11 +54,18 @@ func (ds *describer) takeTables() {
 			ds.Take(table.found(kind.RouteTable), ds.NameOf(subnets[0].ID))
 		}
 	}
+	var unused []ObservedRouteTable
 	for _, table := range all {
 		switch subnets := ds.routedBy(table, ds.subnets); {
 		case len(subnets) > 1:
 			ds.Take(table.found(kind.RouteTable))
 		case len(subnets) == 0 && !table.Main: // The main one comes and goes with its VPC.
+			unused = append(unused, table)
+		}
+	}
+	formerMainID := ds.takeFormerMain(unused)
+	for _, table := range unused {
+		if table.ID != formerMainID {
 			ds.Admits(table.found(kind.RouteTable), "routes no subnet that is adopted")
 		}
 	}
@@ -139,7 +146,7 @@ func (ds *describer) describeSubnet(s ObservedSubnet) Subnet {
 		subnet.NATGateway = importer.Unless(ds.NameOf(target), ds.nearestNATGateway(s.Zone))
 	}
 	for _, route := range table.Routes {
-		if ds.isExtra(route) {
+		if ds.isExtra(route) && !ds.isControllers(table, route) {
 			subnet.Routes = append(subnet.Routes, Route{Destination: route.Destination, Target: route.Target})
 		}
 	}
@@ -168,7 +175,11 @@ func (ds *describer) isExtra(route ObservedRoute) bool {
 
 func (ds *describer) leaveOtherRoutes(table ObservedRouteTable) {
 	tier := ds.tierOf(table)
-	for _, route := range table.Routes {
+	rest := slices.DeleteFunc(slices.Clone(table.Routes), func(route ObservedRoute) bool { return ds.isControllers(table, route) })
+	if n := len(table.Routes) - len(rest); n > 0 {
+		ds.Leave(importer.Found{Kind: kind.Route, AWSName: ds.NameOf(table.ID)}, "the routes to instances, %d in all, are kept by Kubernetes or another controller", n)
+	}
+	for _, route := range rest {
 		isDefault := route.Destination == anywhereIPv4 && (tier == Public || ds.NameOf(route.Target) != "") ||
 			route.Destination == anywhereIPv6 && ds.spec.VPC.IPv6 && tier != Isolated
 		if !isDefault && !ds.isExtra(route) && !route.Propagated && !route.ofEndpoint() {

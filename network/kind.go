@@ -37,6 +37,9 @@ type networkKind interface {
 	// readAll is read for an import: it reads all in a VPC, whoever owns it.
 	readAll(ctx context.Context, ob *observer, vpcID string) error
 
+	// listOtherSettings tells an import of the settings that its spec does not describe.
+	listOtherSettings(ds *describer)
+
 	name() string
 	adoptable() resource.Adoptable
 	holdings() resource.HoldingsReader

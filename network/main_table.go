@@ -2,6 +2,7 @@ package network
 
 import (
 	"context"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -51,14 +53,43 @@ func (k *routeTableKind) prune(p *resource.Planner, o *Observed) {
 	k.ec2Kind.prune(p, o)
 }
 
+// formerMainName is the logical name under which a spec adopts the table that came with the VPC, once
+// another is the main one. It routes nothing, and would stop the VPC's delete. It is a stored format.
+const formerMainName = "former-main"
+
+// keepFormerMain ensures that table, which is never created. It gets none of the spec's tags.
+func (k *routeTableKind) keepFormerMain(df *differ) {
+	isFormer := func(t ObservedRouteTable) bool { return t.adopted() && len(t.Associations)+len(t.Routes) == 0 }
+	if !df.Decided(k.Name, formerMainName) && slices.ContainsFunc(named(df.observed.RouteTables, formerMainName), isFormer) {
+		k.Ensure(df.Planner, resource.Want[ObservedRouteTable]{Name: formerMainName, Tags: df.Identity.For(formerMainName)}, df.observed.RouteTables)
+	}
+}
+
+// takeFormerMain adopts it if the spec has the main table. It returns the ID, or "" if it cannot be told from other empty tables.
+func (ds *describer) takeFormerMain(unused []ObservedRouteTable) string {
+	bare := filter(unused, func(t ObservedRouteTable) bool {
+		return t.isBare() || ds.Identity.Manages(t.Tags) && t.Tags[tags.NameKey] == formerMainName
+	})
+	hasMain := slices.ContainsFunc(ds.tables(), func(t ObservedRouteTable) bool { return t.Main })
+	if len(bare) != 1 || !hasMain || slices.Contains(ds.namesOf(idsOf(ds.tables())), formerMainName) {
+		return ""
+	}
+	ds.TakePart(bare[0].found(kind.RouteTable), formerMainName)
+	return bare[0].ID
+}
+
+func (t ObservedRouteTable) isBare() bool {
+	return len(t.Tags)+len(t.Associations)+len(t.Routes)+len(t.OtherSettings) == 0
+}
+
 // restoreMainTable makes the table that came with the VPC its main one again, if
 // that is still there. It would stop the VPC's delete, and as the main table it goes
 // with the VPC. It is known by having nothing: no tag, no subnet and no route.
 func restoreMainTable(p *resource.Planner, o *Observed, main ObservedRouteTable) {
 	bare := filter(o.RouteTables, func(t ObservedRouteTable) bool {
-		return t.VPCID == main.VPCID && len(t.Tags)+len(t.Associations)+len(t.Routes) == 0
+		return t.VPCID == main.VPCID && t.isBare()
 	})
-	if len(bare) != 1 || main.adopted() {
+	if len(bare) != 1 {
 		return
 	}
 	p.Add(engine.Step{

@@ -77,7 +77,7 @@ func (g ObservedNATGateway) item() resource.Item {
 }
 
 func natGatewayFrom(base ObservedResource, g *types.NatGateway) ObservedNATGateway {
-	base.VPCID = aws.ToString(g.VpcId)
+	base.VPCID, base.OtherSettings = aws.ToString(g.VpcId), otherSettingsOfNATGateway(g)
 	o := ObservedNATGateway{
 		ObservedResource: base, State: strings.ToLower(string(g.State)), Created: aws.ToTime(g.CreateTime), SubnetID: aws.ToString(g.SubnetId),
 		Reason: reasonOf(aws.ToString(g.FailureCode), aws.ToString(g.FailureMessage)), FailureCode: aws.ToString(g.FailureCode),
@@ -192,6 +192,10 @@ func (df *differ) ensureNATGateway(host natHost) plan.Reference {
 	if address.ID == "" {
 		address = df.ensureElasticIP(host, exists)
 	}
+	if !exists || df.Dropped(found.SubnetID) {
+		noteSuccessor(df, "nat", working(df.observed.NATGateways, ObservedNATGateway.item), df.isRoutedTo)
+		df.checkUsersAddress(host)
+	}
 	if df.Dropped(found.SubnetID) { // The next one needs its address or its subnet's range, so a later pass makes that.
 		df.Hold(engine.Hold{
 			Key: engine.Creating(kind.NATGateway, name), Message: "moves to " + host.subnet.name + " once the old one is gone",
@@ -216,6 +220,15 @@ func (df *differ) ensureNATGateway(host natHost) plan.Reference {
 	}
 	_, ref := natGateways.Ensure(df.Planner, want, df.observed.NATGateways)
 	return ref
+}
+
+// checkUsersAddress refuses an Elastic IP with which AWS would accept the gateway, and fail it later.
+func (df *differ) checkUsersAddress(host natHost) {
+	users, _ := withID(df.observed.Addresses, host.usersAddress)
+	address := plan.Reference{ID: users.ID, Outputs: engine.Attributes(inventory.BorderGroup, users.BorderGroup)}
+	if err := inventory.CheckBorderGroup(host.addressField, address, df.Region, host.subnet.zone); err != nil {
+		df.Refuse(err)
+	}
 }
 
 // checkNATGateway refuses what AWS cannot change. A mode's gateway may stay in another public subnet of its zone.

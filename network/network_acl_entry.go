@@ -132,7 +132,7 @@ func validateEntries(list check.Path, entries []ACLEntry) {
 		if !prefixOf(e.CIDR).IsValid() {
 			p.Field("cidr").Errorf("%q is not a range such as 10.0.0.0/16", e.CIDR)
 		}
-		_, known := e.protocol()
+		protocol, known := e.protocol()
 		switch from, to := e.ports(); {
 		case !known:
 			p.Field("protocol").Errorf("%q is not tcp, udp, icmp, icmpv6, all or a number up to 255", e.Protocol)
@@ -142,6 +142,8 @@ func validateEntries(list check.Path, entries []ACLEntry) {
 			p.Errorf("needs a port, or a fromPort and a toPort, in order and from 0 to 65535")
 		case e.isICMP() && (min(from, to) < -1 || max(from, to) > math.MaxUint8 || from == -1 && to != -1):
 			p.Errorf("needs an ICMP type as fromPort, and a code as toPort, each up to 255 or -1 for all")
+		case protocol == protocolNumbers["icmpv6"] && from != -1 && prefixOf(e.CIDR).Addr().Is4():
+			p.Field("cidr").Errorf("%s is an IPv4 range, with which AWS would ignore the ICMPv6 type; use an IPv6 range, or the protocol icmp", e.CIDR)
 		case !e.hasPorts() && !e.isICMP() && to > 0 && (from > 0 || to < math.MaxUint16):
 			p.Field("protocol").Errorf("%q has no ports, so the entry would apply to all", e.Protocol)
 		}

@@ -51,6 +51,8 @@ type ObservedResource struct {
 	// VPCID is the ID of the VPC that holds the resource, or that it is attached to.
 	VPCID string
 	Tags  map[string]string
+	// OtherSettings describes those that a spec cannot have, such as "secondary addresses".
+	OtherSettings []string
 }
 
 func (r ObservedResource) base() ObservedResource { return r }

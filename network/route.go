@@ -91,6 +91,7 @@ func (r ObservedRoute) leadsTo(id string) bool {
 // deleteDroppedRoutes plans to delete the owner's routes that the spec has dropped.
 // The conditions hold once they are gone.
 func (df *differ) deleteDroppedRoutes(t *desiredTable, table ObservedRouteTable) (deleted []engine.Condition) {
+	var others []ObservedRoute
 	for _, route := range table.Routes {
 		_, wanted := t.routes[route.Destination]
 		if wanted || route.Propagated || route.ofEndpoint() {
@@ -98,7 +99,7 @@ func (df *differ) deleteDroppedRoutes(t *desiredTable, table ObservedRouteTable)
 		}
 		name := routeName(t.name, route.Destination)
 		if !t.owns(route) {
-			df.reportOthersRoute(t, table, route)
+			others = append(others, route)
 			continue
 		}
 		step := engine.Step{
@@ -124,6 +125,7 @@ func (df *differ) deleteDroppedRoutes(t *desiredTable, table ObservedRouteTable)
 		})
 		deleted = append(deleted, engine.Done(step.Key()))
 	}
+	df.reportOthersRoutes(t, table, others)
 	return deleted
 }
 
@@ -156,6 +158,8 @@ func (df *differ) reportOthersRoute(t *desiredTable, table ObservedRouteTable, r
 	case t.subnets[0].tier.rulesOut(route):
 		df.Fail(kind.Route, name, awserrors.Conflict.Errorf("someone else's route in %s leads to %s, which a subnet of the tier %s must not; "+
 			"delete it, or change the tier", table.ID, route.Target, t.subnets[0].tier))
+	case route.Blackhole:
+		df.Drift(kind.Route, name, table.ID, othersBlackHole, route.Target)
 	default:
 		df.Drift(kind.Route, name, table.ID, "leads to %s, and is not the owner's", route.Target)
 	}

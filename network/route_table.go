@@ -98,7 +98,7 @@ func (t ObservedRouteTable) routeTo(destination string) (ObservedRoute, bool) {
 func (t ObservedRouteTable) routesTo(id string) bool { return slices.Contains(t.targets(), id) }
 
 func routeTableFrom(base ObservedResource, table *types.RouteTable) ObservedRouteTable {
-	base.VPCID = aws.ToString(table.VpcId)
+	base.VPCID, base.OtherSettings = aws.ToString(table.VpcId), otherSettingsOfTable(table)
 	o := ObservedRouteTable{ObservedResource: base, Associations: map[string]string{}}
 	for _, association := range table.Associations {
 		state := awsapi.OrZero(association.AssociationState).State
@@ -151,7 +151,10 @@ func (k *routeTableKind) readMore(ctx context.Context, ob *observer) error {
 		hadTable := s.adopted() || len(named(ob.first.RouteTables, ob.spec.routeTableOf(s.Name))) > 0
 		return ob.spec.ownsVPC() && hadTable && tableOf(ob.first, s).Associations[s.ID] == ""
 	})
-	return k.readMatching(ctx, ob, "association.subnet-id", idsOf(moved)...)
+	if err := k.readMatching(ctx, ob, "association.subnet-id", idsOf(moved)...); err != nil {
+		return err
+	}
+	return k.readStranded(ctx, ob)
 }
 
 // desiredTable is a table that the spec wants, for one subnet or several.
@@ -195,7 +198,9 @@ func (k *routeTableKind) ensure(df *differ) {
 	for _, usersSubnet := range named(df.observed.Subnets, "") {
 		df.Need(tableOf(df.observed, usersSubnet).ID)
 	}
+	k.keepFormerMain(df)
 	df.ensureUsersRoutes()
+	df.reportStranded()
 }
 
 func (k *routeTableKind) ensureOne(df *differ, t *desiredTable) {
@@ -262,6 +267,7 @@ func (df *differ) ensureAssociation(s *desiredSubnet) {
 	}
 	subnet, _ := withID(df.observed.Subnets, s.ref.ID)
 	other := tableOf(df.observed, subnet)
+	df.refuseToLoseRoutes(s, other)
 	routed := df.whenRouted(s, other)
 	if subnet.adopted() {
 		step.Awaits = routed

@@ -73,7 +73,7 @@ func (s ObservedSubnet) item() resource.Item {
 }
 
 func subnetFrom(base ObservedResource, subnet *types.Subnet) ObservedSubnet {
-	base.VPCID = aws.ToString(subnet.VpcId)
+	base.VPCID, base.OtherSettings = aws.ToString(subnet.VpcId), otherSettingsOfSubnet(subnet)
 	o := ObservedSubnet{
 		ObservedResource: base, Zone: aws.ToString(subnet.AvailabilityZone), ZoneID: aws.ToString(subnet.AvailabilityZoneId), CIDR: aws.ToString(subnet.CidrBlock),
 		AssignsIPv6: aws.ToBool(subnet.AssignIpv6AddressOnCreation), MapsPublicIPs: aws.ToBool(subnet.MapPublicIpOnLaunch),
@@ -186,6 +186,7 @@ func (df *differ) ensureSubnet(s *desiredSubnet) {
 	want := resource.Want[ObservedSubnet]{Name: s.name, Tags: df.tagsFor(s.name, s.tags), Outputs: s.outputs()}
 	if len(named(df.observed.Subnets, s.name)) == 0 {
 		want.Create = df.subnetCreation(s)
+		noteSuccessor(df, s.cidrField, df.observed.Subnets, func(old ObservedSubnet) bool { return old.Zone == s.zone })
 	}
 	found, ref := subnets.Ensure(df.Planner, want, df.observed.Subnets)
 	if found.CIDR != "" && prefixOf(found.CIDR) != s.cidr {

@@ -15,7 +15,13 @@ import (
 // maxRoutes leaves room for the two default routes in a table's 50.
 const maxRoutes = 48
 
-const maxEndpointPolicy = 20480
+const (
+	maxEndpointPolicy = 20480
+	// maxSecondaryCIDRs is at the highest quota.
+	maxSecondaryCIDRs = 49
+	// maxUsersTables is how many the tag [tablesKey] can list.
+	maxUsersTables = 51
+)
 
 var zoneName = regexp.MustCompile(`^[a-z][a-z0-9-]*[a-z0-9]$`)
 
@@ -81,6 +87,9 @@ func (v *validator) vpc() {
 	primary := ipv4Range(p.Field("cidr"), v.VPC.CIDR)
 	if !primary.IsValid() {
 		return
+	}
+	if n := len(v.VPC.SecondaryCIDRs); n > maxSecondaryCIDRs {
+		p.Field("secondaryCIDRs").Errorf("has %d ranges; the most is %d", n, maxSecondaryCIDRs)
 	}
 	v.vpcRanges = []netip.Prefix{primary}
 	for i, cidr := range v.VPC.SecondaryCIDRs {
@@ -293,6 +302,12 @@ func (v *validator) endpoints() {
 			if len(endpoint.Subnets) > 0 || len(endpoint.SecurityGroups) > 0 || endpoint.PrivateDNS {
 				p.Errorf("a gateway endpoint has no subnets, securityGroups or privateDNS")
 			}
+			users := slices.DeleteFunc(slices.Clone(v.RouteTables), func(table RouteTable) bool {
+				return len(endpoint.RouteTables) > 0 && !slices.Contains(endpoint.RouteTables, table.ID)
+			})
+			if len(users) > maxUsersTables {
+				p.Field("routeTables").Errorf("has %d of the user's tables; the most is %d, so divide them among several endpoints", len(users), maxUsersTables)
+			}
 			if !v.createsSubnets() && len(v.RouteTables) == 0 {
 				p.Errorf("a gateway endpoint needs a subnet that is created, or a table of the user's under routeTables")
 			}
@@ -308,6 +323,7 @@ func (v *validator) endpoints() {
 		for j, name := range endpoint.Subnets {
 			p.Field("subnets").Index(j).Name(name)
 		}
+		p.Field("securityGroups").InterfaceGroups(endpoint.SecurityGroups)
 		for j, group := range endpoint.SecurityGroups {
 			p.Field("securityGroups").Index(j).Ref(group, "sg-")
 		}

@@ -71,7 +71,7 @@ func (v ObservedVPC) item() resource.Item {
 }
 
 func vpcFrom(base ObservedResource, vpc *types.Vpc) ObservedVPC {
-	base.VPCID = base.ID
+	base.VPCID, base.OtherSettings = base.ID, otherSettingsOfVPC(vpc)
 	o := ObservedVPC{ObservedResource: base, CIDRs: inventory.VPCReference(inventory.Item[*types.Vpc]{AWS: vpc}).CIDRs}
 	o.DHCPOptionsID = aws.ToString(vpc.DhcpOptionsId)
 	note := func(cidr string, state *types.VpcCidrBlockState) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 )
@@ -30,6 +31,9 @@ func (component) Review(d *engine.Draft, path string, spec Spec, o Observed) {
 		r.reviewTier(tier)
 	}
 	r.reviewSubnets()
+	for i, table := range spec.RouteTables {
+		r.reviewDestinations(fmt.Sprintf("routeTables[%d]", i), table.Routes)
+	}
 	r.reviewNAT()
 	r.reviewNetworkACLs()
 	r.reviewDiscovery()
@@ -78,7 +82,16 @@ func (r reviewer) reviewTier(tier Tier) {
 	r.noEffectIf(len(settings.Tags) > 0 && hasUsers && !r.spec.Discovery.Enabled, field+".tags", noneCreated+", and discovery.enabled is off")
 }
 
+func (r reviewer) reviewDestinations(parent string, routes []Route) {
+	for i, route := range routes {
+		if misread := check.MisreadRange(route.Destination); misread != "" {
+			r.Warn(kind.VPC, kind.VPCName, "%s%s.routes[%d]: %s", r.path, parent, i, misread)
+		}
+	}
+}
+
 func (r reviewer) reviewRoutes(parent string, routes []Route) {
+	r.reviewDestinations(parent, routes)
 	for i, route := range routes {
 		r.noEffectIf(isIPv6(route.Destination) && !r.spec.VPC.IPv6, fmt.Sprintf("%s.routes[%d]", parent, i), "vpc.ipv6 is off")
 	}
@@ -133,10 +146,38 @@ func (r reviewer) reviewNetworkACLs() {
 	for i, acl := range r.spec.NetworkACLs {
 		used := slices.ContainsFunc(r.subnets, func(s *desiredSubnet) bool { return s.owned() && s.networkACL == acl.Name })
 		r.noEffectIf(!used, fmt.Sprintf("networkACLs[%d]", i), "no subnet that is created names it as its networkACL")
+		r.reviewEntries(acl.Name, "ingress", acl.Ingress)
+		r.reviewEntries(acl.Name, "egress", acl.Egress)
 		if used && slices.ContainsFunc(acl.Ingress, allows) != slices.ContainsFunc(acl.Egress, allows) {
 			r.Warn(kind.NetworkACL, acl.Name, "allows traffic in one direction only, so no reply gets through; allow the ports 1024-65535 in the other")
 		}
 	}
+}
+
+// reviewEntries points at those that AWS takes, and that cannot do what they seem to.
+func (r reviewer) reviewEntries(acl, direction string, entries []ACLEntry) {
+	list := matchersOf(entries)
+	for i, m := range list {
+		warnings := []string{check.MisreadRange(m.CIDR)}
+		switch {
+		case m.hasPorts:
+			warnings = append(warnings, check.MisreadPorts(m.from, m.to))
+		case m.isICMP:
+			warnings = append(warnings, check.MisreadICMP(m.protocol == protocolNumbers["icmpv6"], m.from, m.to, m.peers))
+		}
+		if j := slices.IndexFunc(list[:i], m.isWithin); j >= 0 && list[j].Deny != m.Deny {
+			warnings = append(warnings, fmt.Sprintf("has no effect, as entry %d (%s) comes first and matches all its traffic", list[j].Number, list[j].text()))
+		}
+		for _, warning := range present(warnings...) {
+			r.Warn(kind.NetworkACL, acl, "%s %d: %s", direction, m.Number, warning)
+		}
+	}
+}
+
+// isWithin reports whether another entry matches all the traffic that this one does.
+func (m *matcher) isWithin(other matcher) bool {
+	first, last := packet{m.peers.Addr(), m.protocol, m.from, m.to}, packet{m.peers.Addr(), m.protocol, m.to, m.to}
+	return within(m.peers, other.peers) && other.matches(first) && (!m.hasPorts || other.matches(last))
 }
 
 func (r reviewer) reviewDiscovery() {

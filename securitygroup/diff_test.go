@@ -105,7 +105,10 @@ func TestDiff(t *testing.T) {
 				"create web ingress, tcp 80 10.1.0.0/16, tcp 80 db?, tcp 80 web?; after create web; after create db", "wait vpc main",
 			},
 		},
-		"a match changes nothing": {specOf(group("web", ranged("6", 80, 80, "10.1.2.3/16"))), observedOf(existing(t, "web", tcp(80, a))), nil},
+		"a match changes nothing": {
+			specOf(group("web", ranged("6", 80, 80, "10.1.2.3/16"))), observedOf(existing(t, "web", tcp(80, a))),
+			[]string{"web ingress: 10.1.2.3/16 stands for all of 10.1.0.0/16, as AWS clears its host bits; for one address, write 10.1.2.3/32"},
+		},
 		"a revoke follows the authorize": {
 			specOf(group("web", tcp(80, b))), observedOf(existing(t, "web", tcp(80, a))),
 			[]string{"create web ingress, tcp 80 10.2.0.0/16", "delete web ingress, tcp 80 10.1.0.0/16; after create web ingress"},

@@ -14,6 +14,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/internal/test/passtest"
+	"github.com/awsinfra/awsinfra/plan"
 	sg "github.com/awsinfra/awsinfra/securitygroup"
 )
 
@@ -117,6 +118,8 @@ func TestOrderAndSpellingNeverChangeAPlan(t *testing.T) {
 			a.Ingress = rapid.Permutation(a.Ingress).Draw(t, "reply")
 			p, err := sg.Diff(specOf(append(others, group("a", repoint(spell(t, want), byName)...))...), observedOf(a))
 			require.NoError(t, err)
+			// That warning is about the spelling itself.
+			p.Warnings = slices.DeleteFunc(p.Warnings, func(note plan.Note) bool { return strings.Contains(note.Message, "host bits") })
 			return p.String()
 		}
 		first := planOnce()

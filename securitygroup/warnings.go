@@ -2,6 +2,7 @@ package securitygroup
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/awsinfra/awsinfra/internal/check"
@@ -33,9 +34,9 @@ func (p *planner) warnOfRules(s side, rules []Rule, grants []Grant) {
 	warnings := lostDescriptions(grants)
 	for _, rule := range rules {
 		g := rule.parseService(check.Root())
-		warnings = slices.Concat(warnings, serviceWarnings(rule, g), p.peerWarnings(s, rule, g))
+		warnings = slices.Concat(warnings, serviceWarnings(rule, g), rangeWarnings(rule, g), p.peerWarnings(s, rule, g))
 	}
-	for _, warning := range sorted.Set(warnings) {
+	for _, warning := range sorted.Without(sorted.Set(warnings), []string{""}) {
 		p.Warn(kind.Rule, s.name, "%s", warning)
 	}
 }
@@ -46,10 +47,23 @@ func serviceWarnings(rule Rule, g Grant) []string {
 		return []string{"a rule for all protocols opens every port; the ports given are ignored"}
 	case !g.Protocol.hasPorts() && !g.Protocol.hasTypes() && rule.narrowsPorts():
 		return []string{"a rule for " + g.traffic() + " allows all of it; the ports given are ignored"}
-	case g.Protocol == ICMP && slices.ContainsFunc(rule.CIDRs, isIPv6):
-		return []string{"icmp with an IPv6 range allows no ICMPv6; use icmpv6"}
+	case g.Protocol.hasPorts():
+		return []string{check.MisreadPorts(g.FromPort, g.ToPort)}
+	case g.Protocol.hasTypes():
+		return []string{check.MisreadICMP(g.Protocol == ICMPv6, g.FromPort, g.ToPort, netip.Prefix{})}
 	}
 	return nil
+}
+
+// rangeWarnings has an empty one for each range that is as it seems.
+func rangeWarnings(rule Rule, g Grant) (warnings []string) {
+	for _, cidr := range rule.CIDRs {
+		warnings = append(warnings, check.MisreadRange(cidr))
+		if g.Protocol.hasTypes() {
+			warnings = append(warnings, check.MisreadICMP(g.Protocol == ICMPv6, g.FromPort, g.ToPort, parseRange(cidr)))
+		}
+	}
+	return warnings
 }
 
 func (p *planner) peerWarnings(s side, rule Rule, g Grant) (warnings []string) {

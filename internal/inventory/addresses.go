@@ -33,6 +33,8 @@ const (
 	Association = "association"
 	// Holder is the ID of the instance, or else of the network interface.
 	Holder = "holder"
+	// BorderGroup is the network border group. A free Elastic IP has it too.
+	BorderGroup = "borderGroup"
 )
 
 // HolderOf returns the [Holder] of an Elastic IP.
@@ -43,7 +45,18 @@ func HolderOf(a *types.Address) string {
 func addressReference(a Item[*types.Address]) plan.Reference {
 	return plan.Reference{Kind: kind.ElasticIP, Name: a.Name, ID: a.ID, Outputs: engine.Attributes(
 		kind.AttrPublicIP, aws.ToString(a.AWS.PublicIp), Association, aws.ToString(a.AWS.AssociationId), Holder, HolderOf(a.AWS),
+		BorderGroup, aws.ToString(a.AWS.NetworkBorderGroup),
 	)}
+}
+
+// CheckBorderGroup refuses an Elastic IP that AWS would not associate in a zone. What is not known passes.
+func CheckBorderGroup(field string, address plan.Reference, region, zone string) error {
+	have, want := address.Outputs[BorderGroup], ec2api.BorderGroup(region, zone)
+	if have == "" || zone == "" || have == want {
+		return nil
+	}
+	return check.Invalid(field, "%s is of the network border group %s, and %s takes only addresses of %s; use one with that networkBorderGroup",
+		cmp.Or(address.Name, address.ID), have, zone, want)
 }
 
 // Taken is the error for an Elastic IP that something else has.

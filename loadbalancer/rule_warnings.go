@@ -1,0 +1,108 @@
+package loadbalancer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/awsinfra/awsinfra/internal/check"
+	"github.com/awsinfra/awsinfra/internal/kind"
+)
+
+// warnOfRules points at a listener's rules that AWS takes, and that cannot do what they seem to.
+func (b *balancer) warnOfRules(l Listener) {
+	conditions := each(l.Rules, Rule.conditions)
+	answers := each(l.Rules, func(r Rule) string { return r.Action.canonical(l.origin()).text() })
+	for i, r := range l.Rules {
+		warnings := slices.Concat(each(r.SourceCIDRs, check.MisreadRange), each(r.Query, misreadQuery), []string{r.loop(l.origin())})
+		hider := slices.IndexFunc(conditions[:i], func(earlier map[string][]string) bool { return hides(earlier, conditions[i]) })
+		if hider >= 0 && answers[hider] != answers[i] {
+			warnings = append(warnings, fmt.Sprintf("gets no request, as the rule %q comes first and matches them all", l.Rules[hider].Name))
+		}
+		for _, warning := range present(warnings...) {
+			b.d.Warn(kind.ListenerRule, listenerName(b.Name, l.Port)+"/"+r.Name, "%s", warning)
+		}
+	}
+}
+
+func misreadQuery(text string) string {
+	_, value, _ := strings.Cut(text, "=")
+	_, rest, _ := strings.Cut(value, "&")
+	switch {
+	case strings.Contains(rest, "="):
+		return fmt.Sprintf("the query %q is read as one parameter, whose value is %q; list each by itself", text, value)
+	case strings.HasPrefix(text, "?") && value != "":
+		return fmt.Sprintf("in the query %q, the ? is a wildcard for one more character; leave it out", text)
+	}
+	return ""
+}
+
+// loop says so if a redirect leads to a request that the same rule answers, again and again.
+func (r Rule) loop(from origin) string {
+	to := r.Action.canonical(from).Redirect
+	if to == nil || (origin{to.Protocol, to.Port}) != from || to.Query != nil || strings.Contains(to.Host+to.Path, "#{") {
+		return ""
+	}
+	stillMatches := func(patterns []string, changed string) bool {
+		return changed == "" || len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool { return includes(pattern, changed) })
+	}
+	if c := r.canonical(); stillMatches(c.Hosts, strings.ToLower(to.Host)) && stillMatches(c.Paths, to.Path) && (to.Host == "" || len(c.Hosts) > 0) {
+		return "redirects to " + to.Host + to.Path + ", which it matches too, so clients loop unless something else answers there"
+	}
+	return ""
+}
+
+// hides reports whether all the requests that meet the later conditions meet the earlier ones.
+func hides(earlier, later map[string][]string) bool {
+	for field, wide := range earlier {
+		isOutside := func(narrow string) bool {
+			return !slices.ContainsFunc(wide, func(value string) bool {
+				return valueCovers(field, value, narrow) || (field == "hosts" || field == "paths") && includes(value, narrow)
+			})
+		}
+		if later[field] == nil || slices.ContainsFunc(later[field], isOutside) {
+			return false
+		}
+	}
+	return true
+}
+
+// includes reports whether a pattern matches a text, or all that a narrower pattern does.
+func includes(pattern, narrow string) bool {
+	star, resume := -1, 0
+	p := 0
+	for n := 0; n < len(narrow); {
+		switch {
+		case p < len(pattern) && pattern[p] == '*':
+			star, resume, p = p, n, p+1
+		case p < len(pattern) && (pattern[p] == narrow[n] || pattern[p] == '?' && narrow[n] != '*'):
+			p, n = p+1, n+1
+		case star >= 0: // The last star takes one more character.
+			resume++
+			p, n = star+1, resume
+		default:
+			return false
+		}
+	}
+	return strings.Trim(pattern[p:], "*") == ""
+}
+
+// slipIn names a common cause for which a host or a path is refused, or returns "".
+func slipIn(field, value string) string {
+	switch isHost := field == "hosts"; {
+	case !isHost && field != "paths":
+	case strings.Contains(value, "://"):
+		return "has a scheme, which only the listener's protocol decides"
+	case strings.ContainsAny(value, `^()|[]\`):
+		return "looks like a regular expression; a condition takes only the wildcards * and ?"
+	case isHost && strings.Contains(value, "/"):
+		return "has a path; put that under paths"
+	case isHost && strings.Contains(value, ":"):
+		return "has a port, which only the listener's port decides"
+	case isHost && strings.HasSuffix(value, "."):
+		return "ends with a dot; leave that out"
+	case !isHost && strings.Contains(value, "?") && strings.Contains(value, "="):
+		return "has a query; put that under query"
+	}
+	return ""
+}
