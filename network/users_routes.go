@@ -78,10 +78,10 @@ func markEdit(keys []string, have map[string]string, mark string) tags.Edit {
 	edit := tags.Edit{Set: map[string]string{}}
 	for _, key := range keys {
 		part := mark[:min(len(mark), maxMark)]
-		switch mark = mark[len(part):]; {
-		case part == have[key]:
+		switch mark = mark[len(part):]; part {
+		case have[key]:
 			continue
-		case part == "":
+		case "":
 			edit.Remove = append(edit.Remove, key)
 		default:
 			edit.Set[key] = part
