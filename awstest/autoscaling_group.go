@@ -3,6 +3,7 @@ package awstest
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,7 @@ type scalingGroup struct {
 	config                        types.DesiredConfiguration
 	healthCheck                   string
 	rebalances, protectsNewcomers bool
+	others                        types.AutoScalingGroup // what is only stored
 	members                       []member
 	hooks                         []types.LifecycleHook
 	policies                      []types.ScalingPolicy
@@ -59,7 +61,9 @@ func (g *scalingGroup) report(a *account, config, generated facts) {
 func (a *account) groupReply(g *scalingGroup) types.AutoScalingGroup {
 	reply := types.AutoScalingGroup{
 		AutoScalingGroupName: ptr(g.id), AutoScalingGroupARN: ptr(g.arn), CreatedTime: ptr(g.created), Status: optional(g.state),
-		MinSize: ptr(g.least), MaxSize: ptr(g.most), DesiredCapacity: ptr(g.desired), DefaultCooldown: ptr[int32](300), TerminationPolicies: []string{"Default"},
+		MinSize: ptr(g.least), MaxSize: ptr(g.most), DesiredCapacity: ptr(g.desired),
+		DefaultCooldown: ptr(valOr(g.others.DefaultCooldown, 300)), TerminationPolicies: slices.Clone(g.others.TerminationPolicies), DeletionProtection: g.others.DeletionProtection,
+		MaxInstanceLifetime: deep.Copy(g.others.MaxInstanceLifetime), DesiredCapacityType: deep.Copy(g.others.DesiredCapacityType),
 		HealthCheckType: ptr(g.healthCheck), HealthCheckGracePeriod: ptr(g.grace), CapacityRebalance: optional(g.rebalances),
 		VPCZoneIdentifier: ptr(strings.Join(shuffled(a, slices.Clone(g.subnets)), ",")), TargetGroupARNs: shuffled(a, slices.Clone(g.targetGroups)),
 		AvailabilityZones: distinct(convert(g.subnets, func(id string) string { return val(a.subnets.Get(id)).zone.Name })),
@@ -95,6 +99,7 @@ func (a *account) configureScalingGroup(g *scalingGroup, in *autoscaling.UpdateA
 	g.desired = valOr(in.DesiredCapacity, min(max(g.desired, g.least), g.most))
 	g.healthCheck, g.rebalances = valOr(in.HealthCheckType, g.healthCheck), valOr(in.CapacityRebalance, g.rebalances)
 	g.protectsNewcomers = valOr(in.NewInstancesProtectedFromScaleIn, g.protectsNewcomers)
+	g.store(deep.Copy(in))
 	if in.VPCZoneIdentifier != nil {
 		g.subnets = distinct(strings.Split(*in.VPCZoneIdentifier, ","))
 	}
@@ -103,6 +108,10 @@ func (a *account) configureScalingGroup(g *scalingGroup, in *autoscaling.UpdateA
 	switch reconfigures := in.LaunchTemplate != nil || in.MixedInstancesPolicy != nil; {
 	case g.least < 0 || g.desired < g.least || g.desired > g.most:
 		return invalid("Desired capacity:%d must be between the specified min size:%d and max size:%d", g.desired, g.least, g.most)
+	case g.grace < 0, val(in.MaxInstanceLifetime) != 0 && *in.MaxInstanceLifetime < 86400:
+		return invalid("The grace period cannot be negative, and an instance's lifetime must be at least 86400 seconds")
+	case len(val(in.VPCZoneIdentifier)) > 5000:
+		return invalid("The VPCZoneIdentifier is longer than 5000 characters")
 	case unknown != nil || len(subnets) == 0 || slices.ContainsFunc(subnets, func(s *subnet) bool { return s.vpc != subnets[0].vpc }):
 		return invalid("The subnets %q do not exist, or are not in one VPC", g.subnets)
 	case reconfigures && g.activeRefresh() != nil && g.activeRefresh().DesiredConfiguration != nil:
@@ -113,12 +122,24 @@ func (a *account) configureScalingGroup(g *scalingGroup, in *autoscaling.UpdateA
 	return cmp.Or(err, checkOneOf("HealthCheckType", g.healthCheck, "EC2", "ELB"))
 }
 
+// store keeps the settings that have no effect on members here.
+func (g *scalingGroup) store(in *autoscaling.UpdateAutoScalingGroupInput) {
+	o := &g.others
+	o.DefaultCooldown, o.MaxInstanceLifetime = cmp.Or(in.DefaultCooldown, o.DefaultCooldown), cmp.Or(in.MaxInstanceLifetime, o.MaxInstanceLifetime)
+	o.DesiredCapacityType, o.DeletionProtection = cmp.Or(in.DesiredCapacityType, o.DesiredCapacityType), cmp.Or(in.DeletionProtection, o.DeletionProtection)
+	if len(in.TerminationPolicies) > 0 {
+		o.TerminationPolicies = in.TerminationPolicies
+	}
+}
+
+var groupName = regexp.MustCompile(`^[!-9;-~ ]{1,255}$`)
+
 func (a *account) createAutoScalingGroup(in *autoscaling.CreateAutoScalingGroupInput) (*autoscaling.CreateAutoScalingGroupOutput, error) {
-	name, g := *in.AutoScalingGroupName, &scalingGroup{healthCheck: "EC2"}
+	name, g := *in.AutoScalingGroupName, &scalingGroup{healthCheck: "EC2", others: types.AutoScalingGroup{TerminationPolicies: []string{"Default"}}}
 	switch {
 	case in.LaunchConfigurationName != nil || in.InstanceId != nil || len(in.LoadBalancerNames)+len(in.TrafficSources) > 0:
 		return nil, notSimulated("launch configurations, classic load balancers and traffic sources in a scaling group")
-	case len(name) > 255 || strings.Contains(name, ":"):
+	case !groupName.MatchString(name):
 		return nil, invalid("The name '%s' is not valid", name)
 	case a.scalingGroups.Get(name) != nil:
 		return nil, refuse("AlreadyExists", "AutoScalingGroup by this name already exists - A group with the name %s already exists", name)
@@ -151,6 +172,9 @@ func (a *account) deleteAutoScalingGroup(in *autoscaling.DeleteAutoScalingGroupI
 	switch {
 	case err != nil:
 		return nil, err
+	case g.others.DeletionProtection == types.DeletionProtectionPreventAllDeletion,
+		g.others.DeletionProtection == types.DeletionProtectionPreventForceDeletion && val(in.ForceDelete):
+		return nil, invalid("The group %s has deletion protection: %s", g.id, g.others.DeletionProtection)
 	case len(g.members) > 0 && !val(in.ForceDelete):
 		return nil, refuse("ResourceInUse", "You cannot delete an AutoScalingGroup while there are instances still in the group.")
 	}
@@ -164,7 +188,14 @@ func (a *account) describeAutoScalingGroups(in *autoscaling.DescribeAutoScalingG
 	if slices.ContainsFunc(in.Filters, func(f types.Filter) bool { return tagFilter(val(f.Name)) == nil }) {
 		return nil, notSimulated("filters of scaling groups but tag: and tag-key")
 	}
-	page, next, err := paginate(a, a.scalingGroups.SeenFrom, int(valOr(in.MaxRecords, 50)), in.NextToken, func(g *scalingGroup) bool {
+	most := valOr(in.MaxRecords, 50)
+	if most < 1 || most > 100 || len(in.AutoScalingGroupNames) > int(most) {
+		return nil, invalid("MaxRecords must be from 1 to 100, and the number of names cannot be more than that, which is %d", most)
+	}
+	if slices.ContainsFunc(in.Filters, func(f types.Filter) bool { return len(f.Values) > 5 }) {
+		return nil, invalid("A filter can have at most 5 values")
+	}
+	page, next, err := paginate(a, a.scalingGroups.SeenFrom, int(most), in.NextToken, func(g *scalingGroup) bool {
 		return (len(in.AutoScalingGroupNames) == 0 || slices.Contains(in.AutoScalingGroupNames, g.id)) && !slices.ContainsFunc(in.Filters, func(f types.Filter) bool {
 			return !slices.ContainsFunc(f.Values, func(want string) bool { // These filters have no wildcards.
 				key, byValue := strings.CutPrefix(*f.Name, "tag:")

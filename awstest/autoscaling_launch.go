@@ -77,6 +77,11 @@ func (a *account) acceptConfiguration(g *scalingGroup, config types.DesiredConfi
 		return config, invalid("Valid requests must contain either a launch template or a mixed instances policy, with either the template's ID or its name.")
 	}
 	in, err := a.launchOf(config)
+	if config.MixedInstancesPolicy != nil && err == nil {
+		if err := checkMixedPolicy(*config.MixedInstancesPolicy, in); err != nil {
+			return config, err
+		}
+	}
 	for _, instanceType := range typesOf(config, in) {
 		var refused *refusal
 		if err = cmp.Or(err, a.rehearse(placed(*in, g.subnets[0], instanceType))); errors.As(err, &refused) && refused.code == "Unsupported" {
@@ -99,6 +104,26 @@ func (a *account) acceptConfiguration(g *scalingGroup, config types.DesiredConfi
 		mixed.InstancesDistribution = &d
 	}
 	return config, nil
+}
+
+func checkMixedPolicy(mixed types.MixedInstancesPolicy, in *ec2.RunInstancesInput) error {
+	overrides, d := mixed.LaunchTemplate.Overrides, val(mixed.InstancesDistribution)
+	weighted := len(keep(overrides, func(o types.LaunchTemplateOverrides) bool { return o.WeightedCapacity != nil }))
+	switch {
+	case slices.ContainsFunc(overrides, func(o types.LaunchTemplateOverrides) bool { return o.InstanceRequirements != nil }):
+		return notSimulated("instance requirements in a scaling group")
+	case len(overrides) > 40, len(distinct(convert(overrides, func(o types.LaunchTemplateOverrides) string { return val(o.InstanceType) }))) < len(overrides):
+		return invalid("A mixed instances policy can have at most 40 instance types, each once")
+	case weighted > 0 && weighted < len(overrides):
+		return invalid("Either all instance types must have a weight, or none")
+	case in.InstanceMarketOptions != nil:
+		return invalid("Incompatible launch template: a mixed instances policy cannot use one that requests Spot Instances")
+	case d.SpotInstancePools != nil && valOr(d.SpotAllocationStrategy, "lowest-price") != "lowest-price":
+		return invalid("SpotInstancePools is valid only with the allocation strategy lowest-price")
+	case val(d.OnDemandBaseCapacity) < 0, val(d.OnDemandPercentageAboveBaseCapacity) < 0, val(d.OnDemandPercentageAboveBaseCapacity) > 100:
+		return invalid("The on-demand base cannot be negative, and the percentage must be from 0 to 100")
+	}
+	return nil
 }
 
 // needsSpot reports whether the next of the members is to be a spot instance.

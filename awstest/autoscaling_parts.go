@@ -2,6 +2,7 @@ package awstest
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -66,7 +67,9 @@ func (a *account) attachTargetGroups(g *scalingGroup, arns []string) error {
 	for _, m := range keep(g.members, member.inService) {
 		a.registerMember(m, minus(arns, g.targetGroups...))
 	}
-	g.targetGroups = distinct(plus(g.targetGroups, arns...))
+	if g.targetGroups = distinct(plus(g.targetGroups, arns...)); len(g.targetGroups) > 50 {
+		return refuse("LimitExceeded", "A group can have at most 50 target groups")
+	}
 	return nil
 }
 
@@ -78,6 +81,9 @@ func (a *account) attachLoadBalancerTargetGroups(in *autoscaling.AttachLoadBalan
 
 func (a *account) detachLoadBalancerTargetGroups(in *autoscaling.DetachLoadBalancerTargetGroupsInput) (*autoscaling.DetachLoadBalancerTargetGroupsOutput, error) {
 	return &autoscaling.DetachLoadBalancerTargetGroupsOutput{}, a.changeScalingGroup(in.AutoScalingGroupName, func(g *scalingGroup) error {
+		if err := checkRange("The count of target groups", int32(len(in.TargetGroupARNs)), 1, 10); err != nil {
+			return err
+		}
 		if others := minus(in.TargetGroupARNs, g.targetGroups...); len(others) > 0 {
 			return invalid("Trying to remove Target Groups that are not part of the group: %q", others)
 		}
@@ -91,6 +97,8 @@ func (a *account) detachLoadBalancerTargetGroups(in *autoscaling.DetachLoadBalan
 
 const terminating = "autoscaling:EC2_INSTANCE_TERMINATING"
 
+var hookName = regexp.MustCompile(`^[\w/-]{1,255}$`)
+
 func (g *scalingGroup) dropHook(name *string) {
 	g.hooks = keep(g.hooks, func(hook types.LifecycleHook) bool { return *hook.LifecycleHookName != *name })
 }
@@ -99,10 +107,13 @@ func (g *scalingGroup) putHook(hook types.LifecycleHook) error {
 	if val(hook.LifecycleTransition) != terminating {
 		return notSimulated("lifecycle hooks but those on termination")
 	}
+	if !hookName.MatchString(val(hook.LifecycleHookName)) {
+		return invalid("The name '%s' of the lifecycle hook is not valid", val(hook.LifecycleHookName))
+	}
 	hook.HeartbeatTimeout, hook.DefaultResult = ptr(valOr(hook.HeartbeatTimeout, 3600)), ptr(valOr(hook.DefaultResult, "ABANDON"))
 	g.dropHook(hook.LifecycleHookName)
 	g.hooks = append(g.hooks, hook)
-	return checkRange("HeartbeatTimeout", *hook.HeartbeatTimeout, 30, 7200)
+	return cmp.Or(checkRange("HeartbeatTimeout", *hook.HeartbeatTimeout, 30, 7200), checkOneOf("DefaultResult", *hook.DefaultResult, "CONTINUE", "ABANDON"))
 }
 
 func (a *account) putLifecycleHook(in *autoscaling.PutLifecycleHookInput) (*autoscaling.PutLifecycleHookOutput, error) {

@@ -77,12 +77,20 @@ func describe(ctx context.Context, im *importer.Importer) (spec Spec, err error)
 	if err != nil {
 		return spec, err
 	}
+	if spec.ScalingGroups, err = pools.Import(ctx, im); err != nil {
+		return spec, err
+	}
 	var served map[string][]string
 	if spec.LoadBalancers, served, err = balancers.Import(ctx, im); err != nil {
 		return spec, err
 	}
 	if spec.Network.ElasticIPs, err = networks.ImportAddresses(ctx, im, spec.Network.NAT); err != nil {
 		return spec, err
+	}
+	for _, g := range spec.ScalingGroups {
+		for i, ref := range g.TargetGroups {
+			g.TargetGroups[i] = im.Ref(ref.ID)
+		}
 	}
 	for i := range instances {
 		spec.Machines = append(spec.Machines, Machine{Instance: instances[i], LoadBalancers: sorted.Set(served[instances[i].Name])})
@@ -155,6 +163,9 @@ func (s *Spec) hoist(common map[string]string) {
 	}
 	for i := range s.DNS.Zones {
 		all = append(all, &s.DNS.Zones[i].Tags)
+	}
+	for i := range s.ScalingGroups {
+		all = append(all, &s.ScalingGroups[i].Tags)
 	}
 	for _, own := range all {
 		maps.DeleteFunc(*own, func(key, _ string) bool { _, has := common[key]; return has })

@@ -105,6 +105,11 @@ func readVPC(ctx context.Context, im *importer.Importer) (o Observed, groupTags 
 			groups.groups.addID(arn, anyName)
 		}
 	}
+	for _, arn := range sorted.Keys(groupTags) {
+		if found := foundGroup(&ObservedTargetGroup{ARN: arn, Tags: groupTags[arn]}); isNamed(im.GivenName(found)) && im.Obstacle(found) == "" {
+			groups.groups.addID(arn, anyName)
+		}
+	}
 	return o, groupTags, groups.readInto(ctx, im.Reader, &o)
 }
 
@@ -208,8 +213,8 @@ func (ds *specWriter) group(arn string) *ObservedTargetGroup {
 	return nil
 }
 
-// chooseOwnGroups makes a group a listener's own if nothing else forwards to it. A machine is in all of
-// those or in none, so if some adopted instance is not, they all become named groups.
+// chooseOwnGroups makes a group a listener's own if nothing else forwards to it, and no scaling group
+// joins it. A machine is in all of those or in none, so if some adopted instance is not, they all become named groups.
 func (ds *specWriter) chooseOwnGroups() {
 	var pools []pool
 	for _, l := range ds.have.Listeners {
@@ -217,7 +222,7 @@ func (ds *specWriter) chooseOwnGroups() {
 		if len(uses) != 1 {
 			continue
 		}
-		if g := ds.group(l.TargetGroupARN); g != nil && !isNamed(g.Tags[tags.NameKey]) {
+		if g := ds.group(l.TargetGroupARN); g != nil && !isNamed(ds.GivenName(foundGroup(g))) && !ds.Referenced(g.ARN) {
 			ds.own[l.Port], pools = g, append(pools, groupPool(*g))
 		}
 	}

@@ -3,6 +3,7 @@ package loadbalancer
 import (
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,29 +11,32 @@ import (
 	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/sorted"
-	"github.com/awsinfra/awsinfra/internal/tags"
 )
 
 func foundRule(r ObservedRule) importer.Found {
 	return importer.Found{Kind: kind.ListenerRule, ID: r.ARN, Tags: r.Tags}
 }
 
-// partName chooses a name that is not among taken: the owner's, else the first of the suggestions that has letters or digits.
-func (ds *specWriter) partName(all map[string]string, taken []string, suggestions ...string) string {
-	if ds.Identity.Manages(all) {
-		return all[tags.NameKey][strings.LastIndex(all[tags.NameKey], "/")+1:]
+// partName chooses a name that is not among taken: the last part of its given name, else the first of the suggestions that has letters or digits.
+func (ds *specWriter) partName(f importer.Found, taken []string, suggestions ...string) string {
+	given := ds.GivenName(f)
+	if given = given[strings.LastIndex(given, "/")+1:]; ds.Identity.Manages(f.Tags) {
+		return given
 	}
-	return importer.FreeName(maxPartName, func(name string) bool { return slices.Contains(taken, name) }, suggestions...)
+	return importer.FreeName(maxPartName, func(name string) bool { return slices.Contains(taken, name) }, append([]string{given}, suggestions...)...)
+}
+
+// nameGroup makes a target group one of the named ones, and returns its name.
+func (ds *specWriter) nameGroup(arn string) string {
+	if g := ds.group(arn); g != nil && ds.named[arn] == "" {
+		ds.named[arn] = ds.partName(foundGroup(g), slices.Collect(maps.Values(ds.named)), awsNameOf(arn))
+	}
+	return ds.named[arn]
 }
 
 // describeAction names the action's target groups, and leaves out its defaults.
 func (ds *specWriter) describeAction(a Action, of ObservedListener) Action {
-	a = a.DeepCopy().withGroups(func(arn string) string {
-		if g := ds.group(arn); g != nil && ds.named[arn] == "" {
-			ds.named[arn] = ds.partName(g.Tags, slices.Collect(maps.Values(ds.named)), awsNameOf(arn))
-		}
-		return ds.named[arn]
-	})
+	a = a.DeepCopy().withGroups(ds.nameGroup)
 	if r := a.Redirect; r != nil {
 		usual := Action{Redirect: &Redirect{Protocol: r.Protocol}}.canonical(origin{of.Protocol, of.Port}).Redirect
 		r.Protocol, r.Port = importer.Unless(r.Protocol, of.Protocol), importer.Unless(r.Port, usual.Port)
@@ -48,14 +52,21 @@ func (ds *specWriter) describeRules(l ObservedListener) (described []Rule) {
 			continue
 		}
 		r := have.Rule
-		r.Name = ds.partName(have.Tags, each(described, func(r Rule) string { return r.Name }), have.Tags["Name"], "rule-"+decimal(have.Priority))
+		r.Name = ds.partName(foundRule(have), each(described, func(r Rule) string { return r.Name }), have.Tags["Name"], "rule-"+decimal(have.Priority))
 		r.Action = ds.describeAction(have.Action, l)
 		described, ds.rules[decimal(l.Port)+"/"+r.Name] = append(described, r), have
 	}
 	return described
 }
 
+// describeNamedGroups also has those that nothing forwards to, if their given names make them this load balancer's.
 func (ds *specWriter) describeNamedGroups(lb *LoadBalancer) {
+	for i := range ds.allGroups {
+		g := &ds.allGroups[i]
+		if given := ds.GivenName(foundGroup(g)); isNamed(given) && path.Dir(given) == ds.GivenName(foundBalancer(ds.have)) && len(g.LoadBalancerARNs) == 0 {
+			ds.nameGroup(g.ARN)
+		}
+	}
 	for _, arn := range sorted.Keys(ds.named) {
 		have, name := ds.group(arn), ds.named[arn]
 		l := have.listener(0)

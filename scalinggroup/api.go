@@ -17,6 +17,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/launch"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/internal/sorted"
+	"github.com/awsinfra/awsinfra/internal/tags"
 )
 
 // Auto Scaling has no error code for what is absent.
@@ -65,12 +66,12 @@ func (c component) Calls(spec Spec) []awsapi.Call {
 	return calls
 }
 
-// tagList lets no tag propagate. Members get theirs from the template, and must not get the owner's.
-func tagList(group string, keys []string, values map[string]string) (list []types.Tag) {
+// tagList lets only the tags propagate that did before. Members get theirs from the template, and must not get the owner's.
+func tagList(group string, keys []string, values map[string]string, propagated []string) (list []types.Tag) {
 	for _, key := range keys {
 		tag := types.Tag{ResourceType: aws.String("auto-scaling-group"), ResourceId: &group, Key: &key}
 		if values != nil {
-			tag.Value, tag.PropagateAtLaunch = aws.String(values[key]), aws.Bool(false)
+			tag.Value, tag.PropagateAtLaunch = aws.String(values[key]), aws.Bool(slices.Contains(propagated, key) && !strings.HasPrefix(key, tags.Prefix))
 		}
 		list = append(list, tag)
 	}
@@ -79,22 +80,31 @@ func tagList(group string, keys []string, values map[string]string) (list []type
 
 const tagsPerCall = 25
 
-var tagger = resource.Tagger{
-	SetCall: api.Call(awsapi.Tagging, "CreateOrUpdateTags"), RemoveCall: api.Call(awsapi.Owned, "DeleteTags"),
-	Set: func(ctx context.Context, run *engine.Run, names []string, set map[string]string) error {
-		for batch := range slices.Chunk(tagList(names[0], sorted.Keys(set), set), tagsPerCall) {
-			if _, err := client(run).CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: batch}); err != nil {
-				return unlessLagging(run, err)
+var tagger = taggerFor(nil)
+
+// taggerFor returns a tagger under which the tags of some groups go on propagating.
+func taggerFor(groups []ObservedGroup) resource.Tagger {
+	return resource.Tagger{
+		SetCall: api.Call(awsapi.Tagging, "CreateOrUpdateTags"), RemoveCall: api.Call(awsapi.Owned, "DeleteTags"),
+		Set: func(ctx context.Context, run *engine.Run, names []string, set map[string]string) error {
+			var propagated []string
+			if i := slices.IndexFunc(groups, func(g ObservedGroup) bool { return g.AWSName == names[0] }); i >= 0 {
+				propagated = groups[i].PropagatedKeys
 			}
-		}
-		return nil
-	},
-	Remove: func(ctx context.Context, run *engine.Run, names, keys []string) error {
-		for batch := range slices.Chunk(tagList(names[0], keys, nil), tagsPerCall) {
-			if _, err := client(run).DeleteTags(ctx, &autoscaling.DeleteTagsInput{Tags: batch}); err != nil {
-				return unlessLagging(run, err)
+			for batch := range slices.Chunk(tagList(names[0], sorted.Keys(set), set, propagated), tagsPerCall) {
+				if _, err := client(run).CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: batch}); err != nil {
+					return unlessLagging(run, err)
+				}
 			}
-		}
-		return nil
-	},
+			return nil
+		},
+		Remove: func(ctx context.Context, run *engine.Run, names, keys []string) error {
+			for batch := range slices.Chunk(tagList(names[0], keys, nil, nil), tagsPerCall) {
+				if _, err := client(run).DeleteTags(ctx, &autoscaling.DeleteTagsInput{Tags: batch}); err != nil {
+					return unlessLagging(run, err)
+				}
+			}
+			return nil
+		},
+	}
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/resource"
+	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -33,6 +35,15 @@ var (
 func (g *Group) attachments(targetGroupARNs []string) []string {
 	all := append(slices.Clip(targetGroupARNs), importer.If(g.DrainSeconds > 0, DrainHook), importer.If(g.TargetTracking != TargetTracking{}, trackingPolicy))
 	return slices.DeleteFunc(all, func(item string) bool { return item == "" })
+}
+
+// adoptedAttachments returns, for a group that is being adopted, the tag that lists what it has already of the spec's.
+func (c *decision) adoptedAttachments() map[string]string {
+	if !c.Adopts(c.have.AWSName) {
+		return nil
+	}
+	has := (&Group{DrainSeconds: c.have.DrainSeconds, TargetTracking: c.have.TargetTracking}).attachments(c.have.TargetGroupARNs)
+	return resource.List(slices.DeleteFunc(c.attachments(idsOf(c.targetGroups)), func(item string) bool { return !slices.Contains(has, item) })...)
 }
 
 func (g *Group) hook() types.LifecycleHookSpecification {
@@ -127,5 +138,5 @@ func (c *decision) keepAttachments() {
 			return err
 		})
 	}
-	tagger.KeepList(c.Draft, c.ref, c.have.Tags, c.attachments(arns), removals)
+	tagger.KeepList(c.Draft, c.ref, tags.Merge(c.have.Tags, c.adoptedAttachments()), c.attachments(arns), removals)
 }

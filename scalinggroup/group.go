@@ -28,6 +28,7 @@ import (
 // groupKind is the kind of the groups, which hold what the versions of their templates name.
 func groupKind(o *Observed) *resource.Kind[ObservedGroup] {
 	k := groups
+	k.Tagger = taggerFor(o.Groups)
 	k.Item = func(g ObservedGroup) resource.Item {
 		item := resource.Item{ID: g.AWSName, Name: g.Name, Tags: g.Tags, Uses: slices.Concat(g.SubnetIDs, g.TargetGroupARNs, []string{g.LaunchTemplateID, o.template(g.Name).ID})}
 		switch {
@@ -68,6 +69,7 @@ type decision struct {
 	tags, templateTags, memberTags        map[string]string
 	subnets, securityGroups, targetGroups []plan.Reference
 	want                                  stamp
+	stated                                tags.Digest
 
 	have                   ObservedGroup
 	haveTemplate           ObservedTemplate
@@ -89,7 +91,7 @@ func (component) StateFacts(d *engine.Draft, spec Spec, o Observed) (decide func
 			continue
 		}
 		fate := handover.Unlisted
-		if spec.Prune && g.protectedMember() == "" {
+		if spec.Prune && g.protection() == "" {
 			fate = handover.Retired
 		}
 		unlisted[g.AWSName] = stateUnlisted(d, g, o.template(g.Name), fate)
@@ -142,10 +144,10 @@ func prune(p *resource.Planner, k *resource.Kind[ObservedGroup], spec Spec, o Ob
 	templates.PruneOrSpare(p, o.Templates, spec.Prune)
 }
 
-// spareProtected keeps a group with a protected member, which a delete would end all the same, and all that it uses.
+// spareProtected keeps a protected group, and all that it uses. A delete would end a protected member all the same.
 func spareProtected(p *resource.Planner, k *resource.Kind[ObservedGroup], g ObservedGroup) {
-	k.Spare(p, g, "stays while a member is protected")
-	p.Fail(kind.ScalingGroup, g.Name, awserrors.Blocked.Errorf("has the member %s, which is protected from scale-in; lift that first", g.protectedMember()))
+	k.Spare(p, g, "stays while it or a member is protected")
+	p.Fail(kind.ScalingGroup, g.Name, awserrors.Blocked.Errorf("has %s; lift that first", g.protection()))
 	item := k.Item(g)
 	p.Hold(engine.Hold{
 		Key: engine.Creating(kind.ScalingGroup, g.Name), Message: "keeps what it uses", Passive: true,
@@ -176,7 +178,7 @@ func newDecision(p *resource.Planner, spec Spec, i int, o *Observed) *decision {
 		Planner: p, Group: g, path: fmt.Sprintf("groups[%d]", i), awsName: naming.Name(p.Owner, g.Name, 100), profile: g.settings().Profile(p.Owner, p.Region),
 		tags: spec.tagsOf(g, p.Identity), templateTags: p.Identity.For(g.Name, spec.Tags, g.Tags), memberTags: spec.memberTags(g, p.Identity),
 		subnets: resolve(kind.Subnet, g.Subnets), securityGroups: resolve(kind.SecurityGroup, g.SecurityGroups), targetGroups: resolve(kind.TargetGroup, g.TargetGroups),
-		have: o.group(g.Name), haveTemplate: o.template(g.Name),
+		have: o.group(g.Name), haveTemplate: o.template(g.Name), stated: spec.stated(g),
 	}
 	c.image = cmp.Or(o.Images[g.Name].ID, c.haveTemplate.imageFor(g, c.have))
 	return c
@@ -204,7 +206,7 @@ func (c *decision) decide(k *resource.Kind[ObservedGroup], o *Observed) {
 			return
 		}
 	}
-	if c.reportUntagged(o.Templates) {
+	if c.reportUntagged(o.Templates) || c.reportObstacle() {
 		return
 	}
 	if c.readsLag() {
@@ -219,7 +221,7 @@ func (c *decision) decide(k *resource.Kind[ObservedGroup], o *Observed) {
 	c.ensureTemplate(o.Templates)
 	t := c.haveTemplate
 	_, c.ref = k.Ensure(c.Planner, resource.Want[ObservedGroup]{
-		Name: c.Name, Tags: c.tags, TagsAwait: engine.AllDone(engine.Updating(kind.LaunchTemplate, c.Name)), Create: c.creation(),
+		Name: c.Name, Tags: tags.Merge(c.tags, c.adoptedAttachments()), TagsAwait: engine.AllDone(engine.Updating(kind.LaunchTemplate, c.Name)), Create: c.creation(),
 		Outputs: engine.Attributes(attrTemplate, t.ID, attrImage, t.version(c.have.versionOf(t)).stamp().image),
 	}, o.Groups)
 	if c.ref.ID == "" {
@@ -232,6 +234,21 @@ func (c *decision) decide(k *resource.Kind[ObservedGroup], o *Observed) {
 	c.keepAttachments()
 	c.roll()
 	c.trimVersions()
+}
+
+// reportObstacle keeps off a group whose sizes or members the spec would misread.
+func (c *decision) reportObstacle() bool {
+	if c.have.Obstacle == "" {
+		return false
+	}
+	c.keepAll()
+	c.Uses(plan.Reference{Kind: kind.LaunchTemplate, Name: c.Name, ID: c.haveTemplate.ID})
+	if c.Uses(c.have.reference()) {
+		c.RefuseAdoption(c.have.AWSName, "%s", c.have.Obstacle)
+	} else {
+		c.Fail(kind.ScalingGroup, c.Name, awserrors.Conflict.Errorf("%s; undo that, or release the group", c.have.Obstacle))
+	}
+	return true
 }
 
 // keepAll leaves the group and its template as they are, in AWS and in the status.
@@ -297,7 +314,7 @@ func (c *decision) creation() resource.Creation {
 		Do: func(ctx context.Context, run resource.Run) (resource.Item, error) {
 			config, all := c.configuration(run.Run), tags.Merge(run.Tags, resource.List(c.attachments(run.IDs(c.targetGroups))...))
 			in := &autoscaling.CreateAutoScalingGroupInput{
-				AutoScalingGroupName: &c.awsName, MinSize: &least, MaxSize: &most, DesiredCapacity: &size, Tags: tagList(c.awsName, sorted.Keys(all), all),
+				AutoScalingGroupName: &c.awsName, MinSize: &least, MaxSize: &most, DesiredCapacity: &size, Tags: tagList(c.awsName, sorted.Keys(all), all, nil),
 				LaunchTemplate: config.LaunchTemplate, MixedInstancesPolicy: config.MixedInstancesPolicy, CapacityRebalance: awsapi.Optional(c.Spot != nil),
 				VPCZoneIdentifier: aws.String(strings.Join(run.IDs(c.subnets), ",")), TargetGroupARNs: run.IDs(c.targetGroups),
 				HealthCheckType: aws.String(c.have.healthCheckTypes(c.wantsTargetHealth())), HealthCheckGracePeriod: aws.Int32(c.grace()),
@@ -337,7 +354,8 @@ func (c *decision) update() {
 	if checks := have.healthCheckTypes(c.targetHealthForNow()); differs("healthCheck", have.healthCheckTypes(have.checksTargetHealth()), checks) {
 		in.HealthCheckType = &checks
 	}
-	if differs("graceSeconds", decimal(have.GraceSeconds), decimal(c.grace())) {
+	cameWithNone := have.GraceSeconds == 0 && c.GraceSeconds == 0 && tags.Adopted(have.AWSName, have.Tags) // A spec cannot say that.
+	if !cameWithNone && differs("graceSeconds", decimal(have.GraceSeconds), decimal(c.grace())) {
 		in.HealthCheckGracePeriod = aws.Int32(c.grace())
 	}
 	if len(fields) == 0 {

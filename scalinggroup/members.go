@@ -84,12 +84,12 @@ func (c *decision) shrink() {
 	}
 }
 
-// protectedMember returns the ID of one that someone has protected from scale-in, if there is one.
-func (g ObservedGroup) protectedMember() string {
+// protection says what keeps a group from being deleted, if anything does.
+func (g ObservedGroup) protection() string {
 	if i := slices.IndexFunc(g.Members, func(m ObservedMember) bool { return m.Protected && !m.leaving() }); i >= 0 {
-		return g.Members[i].ID
+		return "the member " + g.Members[i].ID + ", which is protected from scale-in"
 	}
-	return ""
+	return importer.If(g.DeletionProtection, "deletion protection")
 }
 
 // drainBeforeDelete empties a pruned group before the step that deletes it, which would end its members at once.

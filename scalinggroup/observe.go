@@ -3,6 +3,7 @@ package scalinggroup
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -15,9 +16,11 @@ import (
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
 	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/elbapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/naming"
@@ -135,16 +138,22 @@ func (o *Observed) mayRoll(r *engine.Reader, spec Spec, want *Group, have Observ
 	record, _ := r.Recorded(kind.ScalingGroup, want.Name)
 	image := cmp.Or(o.Images[want.Name].ID, t.imageFor(want, have))
 	wanted := want.stamp(image, want.settings().Profile(r.Owner, r.Region), groupIDs, spec.memberTags(want, r.Identity))
-	return record.Attributes[attrRollout] != "" || t.version(have.versionOf(t)).stamp() != wanted || want.purchase() != have.purchase() ||
+	return record.Attributes[attrRollout] != "" || !t.version(have.versionOf(t)).has(wanted) || !want.buysAs(have) ||
 		markerOf(have).version > have.versionOf(t) || len(outdated(want, wanted, have, t)) > 0
 }
 
+func listGroups(ctx context.Context, r *engine.Reader, in *autoscaling.DescribeAutoScalingGroupsInput) ([]types.AutoScalingGroup, error) {
+	return awsapi.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(client(r), in),
+		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
+			return page.AutoScalingGroups
+		})
+}
+
+const namesPerCall = 50
+
 func readGroups(ctx context.Context, r *engine.Reader) ([]ObservedGroup, error) {
 	list := func(in *autoscaling.DescribeAutoScalingGroupsInput) (found []ObservedGroup, _ error) {
-		all, err := awsapi.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(client(r), in),
-			func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
-				return page.AutoScalingGroups
-			})
+		all, err := listGroups(ctx, r, in)
 		for _, raw := range all {
 			found = append(found, observeGroup(r, raw))
 		}
@@ -158,10 +167,12 @@ func readGroups(ctx context.Context, r *engine.Reader) ([]ObservedGroup, error) 
 	others := slices.DeleteFunc(sorted.Set(append(sorted.Keys(r.ToAdopt(kind.ScalingGroup)), r.RecordedIDs(kind.ScalingGroup)...)), func(name string) bool {
 		return slices.ContainsFunc(found, func(g ObservedGroup) bool { return g.AWSName == name })
 	})
-	if len(others) > 0 && err == nil {
-		var more []ObservedGroup
-		more, err = list(&autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: others})
-		found = append(found, more...)
+	for names := range slices.Chunk(others, namesPerCall) {
+		if err == nil {
+			var more []ObservedGroup
+			more, err = list(&autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names})
+			found = append(found, more...)
+		}
 	}
 	sorted.By(found, func(g ObservedGroup) string { return g.AWSName })
 	return slices.CompactFunc(found, func(a, b ObservedGroup) bool { return a.AWSName == b.AWSName }), err
@@ -190,8 +201,13 @@ func observeGroup(r *engine.Reader, raw types.AutoScalingGroup) ObservedGroup {
 	for _, override := range awsapi.OrZero(mixed.LaunchTemplate).Overrides {
 		g.Types = append(g.Types, aws.ToString(override.InstanceType))
 	}
-	if d := awsapi.OrZero(mixed.InstancesDistribution); *cmp.Or(d.OnDemandPercentageAboveBaseCapacity, aws.Int32(100)) < 100 {
-		g.Spot = &Spot{aws.ToInt32(d.OnDemandBaseCapacity), *d.OnDemandPercentageAboveBaseCapacity, aws.ToString(d.SpotMaxPrice)}
+	d := awsapi.OrZero(mixed.InstancesDistribution)
+	g.Spot, g.OnDemandStrategy, g.SpotStrategy, g.SpotPools = spotOf(d), aws.ToString(d.OnDemandAllocationStrategy), aws.ToString(d.SpotAllocationStrategy), aws.ToInt32(d.SpotInstancePools)
+	g.DeletionProtection, g.Obstacle = importer.Unless(raw.DeletionProtection, types.DeletionProtectionNone) != "", obstacleIn(raw)
+	for _, tag := range raw.Tags {
+		if aws.ToBool(tag.PropagateAtLaunch) {
+			g.PropagatedKeys = sorted.Set(append(g.PropagatedKeys, aws.ToString(tag.Key)))
+		}
 	}
 	for _, in := range raw.Instances {
 		from := awsapi.OrZero(in.LaunchTemplate)
@@ -205,6 +221,33 @@ func observeGroup(r *engine.Reader, raw types.AutoScalingGroup) ObservedGroup {
 	}
 	sorted.By(g.Members, func(m ObservedMember) string { return m.ID })
 	return g
+}
+
+func spotOf(d types.InstancesDistribution) *Spot {
+	if percent := d.OnDemandPercentageAboveBaseCapacity; percent != nil && *percent < 100 {
+		return &Spot{aws.ToInt32(d.OnDemandBaseCapacity), *percent, aws.ToString(d.SpotMaxPrice)}
+	}
+	return nil
+}
+
+// obstacleIn finds what makes a group's sizes count something other than members, or its members come from several templates.
+func obstacleIn(raw types.AutoScalingGroup) string {
+	mixed := awsapi.OrZero(raw.MixedInstancesPolicy)
+	unit := importer.Unless(aws.ToString(raw.DesiredCapacityType), "units")
+	found := cmp.Or(
+		importer.If(aws.ToString(raw.LaunchConfigurationName) != "", "a launch configuration"), importer.If(unit != "", "sizes in "+unit),
+		importer.If(len(awsapi.OrZero(mixed.InstancesDistribution).DistributionSegments) > 0, "distribution segments"))
+	for _, o := range awsapi.OrZero(mixed.LaunchTemplate).Overrides {
+		found = cmp.Or(found, importer.If(o.WeightedCapacity != nil, "weights"), importer.If(o.InstanceRequirements != nil, "instance requirements"),
+			importer.If(o.LaunchTemplateSpecification != nil || o.ImageId != nil, "a template or an image for one type"))
+	}
+	return importer.If(found != "", "has "+found+", which a spec cannot describe")
+}
+
+func (g ObservedGroup) propagatedTags() map[string]string {
+	all := maps.Clone(g.Tags)
+	maps.DeleteFunc(all, func(key, _ string) bool { return !slices.Contains(g.PropagatedKeys, key) })
+	return all
 }
 
 func (g *ObservedGroup) named() resource.Named {
@@ -299,7 +342,10 @@ var awsGroupName = regexp.MustCompile(`^[!-)+-9;->@-~]{1,255}$`)
 
 // Adoptable lists the kinds that a spec may adopt.
 func (component) Adoptable() []resource.Adoptable {
-	return []resource.Adoptable{{Kind: kind.ScalingGroup, ValidID: awsGroupName.MatchString, Example: "web-servers", Tagger: tagger}}
+	return []resource.Adoptable{
+		{Kind: kind.ScalingGroup, ValidID: awsGroupName.MatchString, Example: "web-servers", Tagger: tagger},
+		ec2api.Adoptable(kind.LaunchTemplate, "lt-", "launch-template"),
+	}
 }
 
 // Holdings lists the groups and launch templates that have the owner's tags. A template belongs to its group.

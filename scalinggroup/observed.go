@@ -46,10 +46,21 @@ type ObservedGroup struct {
 	SuspendedProcesses                []string
 	// LaunchTemplateID and Version are empty for a group with a launch configuration. Version may be "$Latest" or "$Default".
 	LaunchTemplateID, Version string
+	// FollowsTemplate marks an adopted group that has "$Latest" or "$Default". Version is then the number for which that stands.
+	FollowsTemplate bool
 	// Types is empty for a group that launches its template's one type.
 	Types   []string
 	Spot    *Spot
 	Members []ObservedMember
+	// OnDemandStrategy, SpotStrategy and SpotPools are AWS's settings of how types are chosen.
+	OnDemandStrategy, SpotStrategy string
+	SpotPools                      int32
+	// PropagatedKeys are those of the tags that the group gives its members.
+	PropagatedKeys []string
+	// DeletionProtection marks one that AWS would not delete with its members.
+	DeletionProtection bool
+	// Obstacle names a setting under which a spec would mean something else, as in "has weights".
+	Obstacle string
 	// DrainSeconds and TargetTracking are those of the library's hook and policy.
 	DrainSeconds   int32
 	TargetTracking TargetTracking
@@ -98,6 +109,8 @@ type ObservedVersion struct {
 	SecurityGroupIDs []string
 	InstanceProfile  string
 	PublicIP         bool
+	// Adopted marks one that came with its template. Its Description is made from its data.
+	Adopted bool
 }
 
 // Output is what a status says of an owner's scaling groups.

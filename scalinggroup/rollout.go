@@ -86,6 +86,9 @@ func outdated(want *Group, wanted stamp, have ObservedGroup, t ObservedTemplate)
 			first := t.version(1).stamp()
 			return t.ID == "" || first.fits(wanted, byUserData) && (first.types == wanted.types || slices.Contains(want.Types, m.Type))
 		}
+		if t.version(m.Version).Adopted && t.version(have.versionOf(t)).Adopted && t.version(have.versionOf(t)).has(wanted) {
+			return true // The group's former keeper had let it stay.
+		}
 		return t.version(m.Version).stamp().fits(wanted, byUserData) && (m.Type == "" || slices.Contains(want.Types, m.Type))
 	})
 }
@@ -110,6 +113,13 @@ func (g *Group) purchase() string {
 
 func (g ObservedGroup) purchase() string { return describePurchase(g.Types, g.Spot) }
 
+// buysAs reports whether a group needs no other mixed instances policy. One that only names the template's type will do for none.
+func (g *Group) buysAs(have ObservedGroup) bool {
+	return g.purchase() == have.purchase() || describePurchase(g.Types, g.Spot) == have.purchase()
+}
+
+const spotStrategy = "price-capacity-optimized"
+
 // configuration is what the group is to launch.
 func (c *decision) configuration(run *engine.Run) types.DesiredConfiguration {
 	template := &types.LaunchTemplateSpecification{LaunchTemplateId: aws.String(run.ID(c.template)), Version: aws.String(run.ID(c.version))}
@@ -126,8 +136,12 @@ func (c *decision) configuration(run *engine.Run) types.DesiredConfiguration {
 	if s := c.Spot; s != nil {
 		mixed.InstancesDistribution = &types.InstancesDistribution{
 			OnDemandBaseCapacity: &s.OnDemandBase, OnDemandPercentageAboveBaseCapacity: &s.OnDemandPercent,
-			SpotAllocationStrategy: aws.String("price-capacity-optimized"), SpotMaxPrice: &s.MaxPrice,
+			SpotAllocationStrategy: aws.String(spotStrategy), SpotMaxPrice: &s.MaxPrice,
 		}
+	}
+	d := mixed.InstancesDistribution
+	if d.OnDemandAllocationStrategy = awsapi.Optional(c.have.OnDemandStrategy); c.Spot != nil && c.have.Spot != nil && c.have.SpotStrategy != "" {
+		d.SpotAllocationStrategy, d.SpotInstancePools = &c.have.SpotStrategy, awsapi.Optional(c.have.SpotPools)
 	}
 	return types.DesiredConfiguration{MixedInstancesPolicy: mixed}
 }
@@ -255,6 +269,9 @@ func (c *decision) configurationFields() []plan.Field {
 			Name: "launchTemplate", From: importer.If(c.have.LaunchTemplateID != "", from), To: engine.Label(c.template) + " version " + cmp.Or(c.version.ID, "to come"), Unknown: c.template.ID == "" || c.version.ID == "",
 		})
 	}
+	if len(fields) == 0 && c.buysAs(c.have) {
+		return nil
+	}
 	return resource.Differ(fields, "purchase", c.have.purchase(), c.purchase())
 }
 
@@ -288,7 +305,7 @@ func (c *decision) configureFor(next rolloutMarker) {
 			}
 			config := c.configuration(run)
 			_, err := client(run).UpdateAutoScalingGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{
-				AutoScalingGroupName: &c.ref.ID, LaunchTemplate: config.LaunchTemplate, MixedInstancesPolicy: config.MixedInstancesPolicy, CapacityRebalance: awsapi.Optional(c.Spot != nil),
+				AutoScalingGroupName: &c.ref.ID, LaunchTemplate: config.LaunchTemplate, MixedInstancesPolicy: config.MixedInstancesPolicy, CapacityRebalance: awsapi.Optional(c.Spot != nil && c.have.Spot == nil),
 			})
 			if err == nil && !rolls {
 				run.Settling("a read has yet to confirm the change") // The outputs have the image.
@@ -306,7 +323,7 @@ func (c *decision) configureFor(next rolloutMarker) {
 
 // start replaces members. With a rollback, the group takes the new version only once that has succeeded.
 func (c *decision) start(last ObservedRefresh, old []ObservedMember, count int) {
-	rollsBack := !c.Rollout.NoRollback && number(c.have.Version) != 0
+	rollsBack := !c.Rollout.NoRollback && number(c.have.Version) != 0 && !c.have.FollowsTemplate
 	change, configures := rolloutChange(c.Name, count), rollsBack || c.dropsSpot(c.have)
 	if configures {
 		change.Fields = append(change.Fields, c.configurationFields()...)

@@ -21,8 +21,8 @@ type Spec struct {
 	Tags map[string]string `json:"tags,omitempty"`
 	// Prune deletes the part's groups that are not listed, once the listed ones are in service. Without it they are drift.
 	Prune bool `json:"prune,omitempty"`
-	// Adopt lists existing groups, by their names in AWS, to take over in place of creating them. Each
-	// gets a launch template of the owner's. Its members stay until the spec's machine settings next change.
+	// Adopt lists existing groups, by their names in AWS, and their launch templates, to take over in place of creating
+	// them. A group whose template is not listed gets a copy. Settings that a spec lacks are kept, as is user data.
 	Adopt []scope.Adoption `json:"adopt,omitempty"`
 }
 
@@ -169,7 +169,9 @@ func (g *Group) bounds() (least, most int32) {
 	return g.MinSize, g.MaxSize
 }
 
-func (g *Group) grace() int32 { return cmp.Or(g.GraceSeconds, 300) }
+const defaultGrace, maxGrace = 300, 86400
+
+func (g *Group) grace() int32 { return cmp.Or(g.GraceSeconds, defaultGrace) }
 
 func (g *Group) settings() launch.Settings {
 	s := launch.Settings{Image: g.Image, Role: g.Role, InstanceProfile: g.InstanceProfile, KeyName: g.KeyName, RootVolume: launch.Volume(g.RootVolume)}

@@ -36,6 +36,17 @@ func (v ObservedVersion) stamp() stamp {
 	return stamp{}
 }
 
+// has reports whether a version is as wanted. An adopted one has no stamp of its tags if those will do.
+func (v ObservedVersion) has(want stamp) bool {
+	if v.Adopted {
+		want.tags = agrees
+	}
+	return v.stamp() == want
+}
+
+// agrees and differs stand in the stamp of an adopted version.
+const agrees, differs = "agrees", "differs"
+
 // hashOf takes values as JSON, where a field that a later release adds changes nothing until it is set.
 func hashOf[T any](value T, more ...string) string {
 	text, _ := json.Marshal(value) // Plain data always marshals.
@@ -90,13 +101,13 @@ func (t ObservedTemplate) latest() int64 {
 	return t.Versions[len(t.Versions)-1].Number
 }
 
-// find returns a version whose stamp is wanted: that which the group has, or else the newest.
-func (t ObservedTemplate) find(g ObservedGroup, wanted func(stamp) bool) ObservedVersion {
-	if current := t.version(g.versionOf(t)); current.Number != 0 && wanted(current.stamp()) {
+// find returns a version that is wanted: that which the group has, or else the newest.
+func (t ObservedTemplate) find(g ObservedGroup, wanted func(ObservedVersion) bool) ObservedVersion {
+	if current := t.version(g.versionOf(t)); current.Number != 0 && wanted(current) {
 		return current
 	}
 	for _, v := range slices.Backward(t.Versions) {
-		if wanted(v.stamp()) {
+		if wanted(v) {
 			return v
 		}
 	}
@@ -105,7 +116,7 @@ func (t ObservedTemplate) find(g ObservedGroup, wanted func(stamp) bool) Observe
 
 // imageFor returns the image that a spec's selector gave before, if it did.
 func (t ObservedTemplate) imageFor(want *Group, have ObservedGroup) string {
-	return t.find(have, func(s stamp) bool { return s.selector == want.selectorHash() }).stamp().image
+	return t.find(have, func(v ObservedVersion) bool { return v.stamp().selector == want.selectorHash() }).stamp().image
 }
 
 // versionOf returns the number of the group's version, or 0 unless it has a numbered one of this template.

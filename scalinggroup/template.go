@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
+	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/launch"
@@ -61,13 +63,13 @@ var (
 // readTemplates reads the owner's, with their versions. With trustStatus it saves the call that lists them,
 // if the status has just those of the listed groups, and the groups' tags are right, as a template's change first.
 func readTemplates(ctx context.Context, r *engine.Reader, spec Spec, groups []ObservedGroup, trustStatus bool) (found []ObservedTemplate, _ error) {
-	known := trustStatus && len(spec.Groups) > 0
+	known := trustStatus && len(spec.Groups) > 0 && len(r.ToAdopt(kind.LaunchTemplate)) == 0
 	for _, record := range r.Status.Resources {
 		if record.Kind != kind.LaunchTemplate {
 			continue
 		}
 		want := spec.group(record.Name)
-		known = known && want != nil && slices.ContainsFunc(groups, func(g ObservedGroup) bool {
+		known = known && want != nil && record.Attributes[attrOrigin] == "" && slices.ContainsFunc(groups, func(g ObservedGroup) bool {
 			return g.Name == record.Name && g.LaunchTemplateID == record.ID && !r.Identity.Differ(g.AWSName, spec.tagsOf(want, r.Identity), g.Tags)
 		})
 		found = append(found, ObservedTemplate{Name: record.Name, ID: record.ID})
@@ -92,31 +94,53 @@ func readTemplates(ctx context.Context, r *engine.Reader, spec Spec, groups []Ob
 			found = append(found, ObservedTemplate{ID: item.ID, Tags: tags.Merge(item.Tags, map[string]string{tags.NameKey: item.Name})})
 		}
 	}
+	versions := make([][]types.LaunchTemplateVersion, len(found))
 	err := flight.Each(found, func(i int, t ObservedTemplate) (err error) {
-		found[i].Versions, err = readVersions(ctx, r, t.ID)
+		versions[i], err = listVersions(ctx, r, t.ID)
 		return awsapi.IgnoreNotFound(err)
 	})
+	for i := range found {
+		have := &ObservedGroup{}
+		if at := slices.IndexFunc(groups, func(g ObservedGroup) bool { return g.Name == found[i].Name && !g.Deleting }); at >= 0 {
+			have = &groups[at]
+		}
+		found[i].Versions = observeVersions(versions[i])
+		found[i].noteOrigin(spec, have, versions[i])
+	}
 	return slices.DeleteFunc(found, func(t ObservedTemplate) bool { return r.Deleted(t.ID) || t.Tags == nil && len(t.Versions) == 0 }), err
 }
 
-func readVersions(ctx context.Context, r *engine.Reader, id string) (versions []ObservedVersion, _ error) {
+// listVersions returns them in the order of their numbers.
+func listVersions(ctx context.Context, r *engine.Reader, id string) ([]types.LaunchTemplateVersion, error) {
 	pages := ec2.NewDescribeLaunchTemplateVersionsPaginator(ec2api.Client(r), &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &id})
 	found, err := awsapi.Collect(ctx, pages, func(page *ec2.DescribeLaunchTemplateVersionsOutput) []types.LaunchTemplateVersion {
 		return page.LaunchTemplateVersions
 	})
+	sorted.With(found, func(a, b types.LaunchTemplateVersion) int {
+		return cmp.Compare(aws.ToInt64(a.VersionNumber), aws.ToInt64(b.VersionNumber))
+	})
+	return found, err
+}
+
+func observeVersions(found []types.LaunchTemplateVersion) (versions []ObservedVersion) {
 	for _, raw := range found {
 		data := awsapi.OrZero(raw.LaunchTemplateData)
+		profile := awsapi.OrZero(data.IamInstanceProfile)
 		v := ObservedVersion{
 			Number: aws.ToInt64(raw.VersionNumber), Description: aws.ToString(raw.VersionDescription),
-			InstanceProfile: aws.ToString(awsapi.OrZero(data.IamInstanceProfile).Name),
+			InstanceProfile: aws.ToString(profile.Name), SecurityGroupIDs: data.SecurityGroupIds,
+		}
+		if profile.Arn != nil {
+			v.InstanceProfile = path.Base(*profile.Arn)
 		}
 		for _, eni := range data.NetworkInterfaces {
-			v.SecurityGroupIDs, v.PublicIP = append(v.SecurityGroupIDs, eni.Groups...), v.PublicIP || aws.ToBool(eni.AssociatePublicIpAddress)
+			if aws.ToInt32(eni.DeviceIndex)+aws.ToInt32(eni.NetworkCardIndex) == 0 {
+				v.SecurityGroupIDs, v.PublicIP = eni.Groups, aws.ToBool(eni.AssociatePublicIpAddress)
+			}
 		}
 		versions = append(versions, v)
 	}
-	sorted.With(versions, func(a, b ObservedVersion) int { return cmp.Compare(a.Number, b.Number) })
-	return versions, err
+	return versions
 }
 
 func (s Spec) memberTags(g *Group, id tags.Identity) map[string]string {
@@ -161,7 +185,8 @@ func (c *decision) data(ctx context.Context, run *engine.Run) (*types.RequestLau
 	for _, spec := range ec2api.TagOnCreate(c.memberTags, types.ResourceTypeInstance, types.ResourceTypeVolume, types.ResourceTypeNetworkInterface) {
 		data.TagSpecifications = append(data.TagSpecifications, types.LaunchTemplateTagSpecificationRequest{ResourceType: spec.ResourceType, Tags: spec.Tags})
 	}
-	return data, aws.String(c.stamp(c.image, c.profile, run.IDs(c.securityGroups), c.memberTags).String()), nil
+	data, err = c.inherit(ctx, run, data)
+	return data, aws.String(c.stamp(c.image, c.profile, run.IDs(c.securityGroups), c.memberTags).String()), err
 }
 
 func (c *decision) checkImage(found ObservedImage) error {
@@ -187,7 +212,7 @@ func (c *decision) dataFields(old stamp) []plan.Field {
 	add("keyName", settings, c.KeyName)
 	add("settings", settings && old.image != "", "those of the spec")
 	add("userData", old.userData != c.want.userData, c.UserData.String())
-	add("tags", old.tags != c.want.tags && old.image != "", "those of the spec")
+	add("tags", old.tags != c.want.tags && old.tags != agrees && old.image != "", "those of the spec")
 	return fields
 }
 
@@ -216,7 +241,8 @@ const kindVersion = "launch-template-version"
 
 // ensureTemplate sets c.template, and c.version, whose ID is the wanted version's number.
 func (c *decision) ensureTemplate(all []ObservedTemplate) {
-	want := resource.Want[ObservedTemplate]{Name: c.Name, Tags: c.templateTags, Create: resource.Creation{
+	o := c.origin()
+	want := resource.Want[ObservedTemplate]{Name: c.Name, Tags: tags.Merge(c.templateTags, engine.Attributes(originKey, o.String())), Create: resource.Creation{
 		Fields: c.dataFields(stamp{}), Needs: c.securityGroups,
 		Do: func(ctx context.Context, run resource.Run) (resource.Item, error) {
 			data, description, err := c.data(ctx, run.Run)
@@ -230,13 +256,16 @@ func (c *decision) ensureTemplate(all []ObservedTemplate) {
 			return resource.Item{ID: aws.ToString(awsapi.OrZero(awsapi.OrZero(out).LaunchTemplate).LaunchTemplateId)}, err
 		},
 	}}
+	want.Outputs = engine.Attributes(attrOrigin, importer.If(o.version != 0, decimal(o.version)))
 	if c.haveTemplate.ID != "" && c.haveTemplate.Tags == nil {
 		want.Tags = nil
 	}
 	_, c.template = templates.Ensure(c.Planner, want, all)
 	t := c.haveTemplate
 	c.version = plan.Reference{Kind: kindVersion, Name: c.Name}
-	switch found := t.find(c.have, func(s stamp) bool { return s == c.want }); {
+	// The owner's IAM policy lets a group be given only a version that tags its members as the owner's.
+	usable := func(v ObservedVersion) bool { return !v.Adopted || v.Number == c.have.versionOf(t) && c.buysAs(c.have) }
+	switch found := t.find(c.have, func(v ObservedVersion) bool { return v.has(c.want) && usable(v) }); {
 	case t.ID == "":
 		c.version.ID = "1"
 	case found.Number != 0:
@@ -271,13 +300,13 @@ const keptVersions = 5
 // trimVersions deletes those that nothing uses. The first is the default, and cannot go.
 func (c *decision) trimVersions() {
 	t := c.haveTemplate
-	used := []int64{c.have.versionOf(t), number(c.version.ID), markerOf(c.have).version}
+	used := []int64{c.have.versionOf(t), number(c.version.ID), markerOf(c.have).version, t.origin().version}
 	for _, m := range c.have.Members {
 		used = append(used, m.Version)
 	}
 	var spare []string
 	for _, v := range t.Versions[min(1, len(t.Versions)):max(min(1, len(t.Versions)), len(t.Versions)-keptVersions)] {
-		if !slices.Contains(used, v.Number) && v.stamp() != (stamp{}) && len(spare) < 200 {
+		if !slices.Contains(used, v.Number) && v.stamp() != (stamp{}) && !v.Adopted && len(spare) < 200 {
 			spare = append(spare, decimal(v.Number))
 		}
 	}

@@ -36,7 +36,7 @@ func (s Spec) Validate() error {
 		g.validateSize(p)
 		g.validateMachines(p)
 		g.validatePlaces(p)
-		p.Field("graceSeconds").Between(g.GraceSeconds, 1, 86400)
+		p.Field("graceSeconds").Between(g.GraceSeconds, 1, maxGrace)
 		p.Field("drainSeconds").Between(g.DrainSeconds, 30, 7200)
 		p.Field("rollout").Field("surgePercent").Between(g.Rollout.SurgePercent, 1, 100)
 		if g.Rollout.IgnoreUserData && g.Rollout.OnUserData {

@@ -67,6 +67,8 @@ var controllerKeys = [][2]string{
 	{"karpenter.sh/nodepool", "Karpenter"},
 	{"karpenter.sh/provisioner-name", "Karpenter"},
 	{"aws:eks:cluster-name", "EKS"},
+	{"eks:nodegroup-name", "EKS"},
+	{"elasticbeanstalk:environment-id", "Elastic Beanstalk"},
 	{"aws:autoscaling:groupName", "an Auto Scaling group"},
 	{"aws:ec2spot:fleet-request-id", "a Spot Fleet"},
 }
@@ -144,16 +146,21 @@ func FreeName(maxLength int, taken func(string) bool, candidates ...string) stri
 	return name
 }
 
-// Take adopts a resource under a name of its own, which it returns: the owner's name for
-// it, else the caller's, else the first of the suggestions, its Name tag, its AWS name and its ID.
+// GivenName returns the owner's name for a resource, else the caller's, else "".
+func (im *Importer) GivenName(f Found) string {
+	if name := f.Tags[tags.NameKey]; name != "" && im.Identity.Manages(f.Tags) {
+		return name
+	}
+	if im.chooseName == nil {
+		return ""
+	}
+	return im.chooseName(f.Kind, f.ID, tags.Merge(f.Tags))
+}
+
+// Take adopts a resource under a name of its own, which it returns: its given
+// name, else the first of the suggestions, its Name tag, its AWS name and its ID.
 func (im *Importer) Take(f Found, suggestions ...string) string {
-	var candidates []string
-	if im.Identity.Manages(f.Tags) {
-		candidates = append(candidates, f.Tags[tags.NameKey])
-	}
-	if im.chooseName != nil {
-		candidates = append(candidates, im.chooseName(f.Kind, f.ID, tags.Merge(f.Tags)))
-	}
+	candidates := []string{im.GivenName(f)}
 	taken := func(name string) bool { return im.taken[[2]string{f.Kind, name}] }
 	name := FreeName(maxName, taken, append(append(candidates, suggestions...), f.Tags["Name"], f.AWSName, f.ID)...)
 	im.TakeAs(f, name)

@@ -1,0 +1,243 @@
+package scalinggroup
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/awsinfra/awsinfra/internal/awsapi"
+	"github.com/awsinfra/awsinfra/internal/ec2api"
+	"github.com/awsinfra/awsinfra/internal/engine"
+	"github.com/awsinfra/awsinfra/internal/importer"
+	"github.com/awsinfra/awsinfra/internal/launch"
+	"github.com/awsinfra/awsinfra/internal/sorted"
+	"github.com/awsinfra/awsinfra/internal/tags"
+)
+
+// originKey is on the template of an adopted group. It is a stored format.
+const originKey = tags.Prefix + "origin"
+
+// attrOrigin marks the status entry of a template that has originKey, so that a pass knows to read its tags.
+const attrOrigin = "origin"
+
+// origin says what an adopted group came with. Each new version of its template has all of that which the spec lacks.
+type origin struct {
+	// version holds those settings. It is 0 for a group that was not adopted.
+	version int64
+	// adopted is the last of the versions that came with the template, or 0 if the owner made that.
+	adopted int64
+	// stated has the tag keys that the spec had at the adoption, and statedUserData. They go when the spec drops them.
+	stated tags.Digest
+}
+
+const statedUserData = tags.Prefix + "user-data"
+
+func parseOrigin(text string) origin {
+	fields := append(strings.Fields(text), "", "", "")
+	return origin{number(fields[0]), number(fields[1]), tags.Digest(fields[2])}
+}
+
+func (o origin) String() string {
+	return importer.If(o.version != 0, strings.TrimSpace(decimal(o.version)+" "+decimal(o.adopted)+" "+string(o.stated)))
+}
+
+func (t ObservedTemplate) origin() origin { return parseOrigin(t.Tags[originKey]) }
+
+// stated returns the digest for [origin].
+func (s Spec) stated(g *Group) tags.Digest {
+	keys := sorted.Keys(tags.Merge(s.Tags, g.Tags))
+	if g.UserData != "" {
+		keys = append(keys, statedUserData)
+	}
+	return tags.DigestOf(keys...)
+}
+
+// noteOrigin completes the observation of a template that is, or is about to be, adopted. The versions
+// that it came with get the descriptions that the library would have given them, so they compare like its own.
+func (t *ObservedTemplate) noteOrigin(spec Spec, have *ObservedGroup, found []types.LaunchTemplateVersion) {
+	want := spec.group(t.Name)
+	if want == nil || !tags.Adopted(t.ID, t.Tags) || len(found) == 0 {
+		return
+	}
+	launched := versionNamed(found, importer.If(have.LaunchTemplateID == t.ID, have.Version))
+	if t.origin().version == 0 {
+		t.Tags = tags.Merge(t.Tags, map[string]string{originKey: origin{aws.ToInt64(launched.VersionNumber), t.latest(), spec.stated(want)}.String()})
+	}
+	o := t.origin()
+	if n := aws.ToInt64(launched.VersionNumber); have.LaunchTemplateID == t.ID && n <= o.adopted && number(have.Version) == 0 {
+		have.Version, have.FollowsTemplate = decimal(n), true
+	}
+	for i, raw := range found {
+		if t.Versions[i].Number <= o.adopted {
+			t.Versions[i].Adopted, t.Versions[i].Description = true, o.stampOf(requestOf(raw), spec, want, *have).String()
+		}
+	}
+}
+
+// stampOf takes an adopted version to agree with the spec in what it would hand on to a new one.
+func (o origin) stampOf(data *types.RequestLaunchTemplateData, spec Spec, want *Group, have ObservedGroup) stamp {
+	g := describeData(data)
+	if len(have.Types) > 0 {
+		g.Types = have.Types
+	}
+	if want.RootVolume.SizeGiB == 0 {
+		g.RootVolume.SizeGiB = 0
+	}
+	if arn.IsARN(want.InstanceProfile) && path.Base(want.InstanceProfile) == g.InstanceProfile {
+		g.InstanceProfile = want.InstanceProfile
+	}
+	g.UserData, g.CompressUserData = differs, want.CompressUserData
+	if o.keepsUserData(want) || aws.ToString(data.UserData) == aws.ToString(launch.EncodeUserData(string(want.UserData), want.CompressUserData)) {
+		g.UserData = want.UserData
+	}
+	s := g.stamp(g.Image.ID, g.InstanceProfile, securityGroupsIn(data), nil)
+
+	given, wanted := tags.Merge(tagsIn(data, types.ResourceTypeInstance), have.propagatedTags()), tags.Merge(spec.Tags, want.Tags)
+	maps.DeleteFunc(given, func(key, _ string) bool { _, listed := wanted[key]; return !listed && !o.stated.Has(key) })
+	if s.tags = differs; maps.Equal(given, wanted) {
+		s.tags = agrees
+	}
+	return s
+}
+
+func (o origin) keepsUserData(want *Group) bool {
+	return want.UserData == "" && !o.stated.Has(statedUserData)
+}
+
+// origin is that which the group's template has, or is to be made with.
+func (c *decision) origin() origin {
+	if c.haveTemplate.ID == "" && c.have.LaunchTemplateID != "" && tags.Adopted(c.have.AWSName, c.have.Tags) {
+		return origin{version: 1, stated: c.stated}
+	}
+	return c.haveTemplate.origin()
+}
+
+// inherit returns the data of a new version, with what the group came with and the spec lacks.
+func (c *decision) inherit(ctx context.Context, run *engine.Run, data *types.RequestLaunchTemplateData) (*types.RequestLaunchTemplateData, error) {
+	o := c.origin()
+	id, version := c.haveTemplate.ID, decimal(o.version)
+	if o.version == 0 {
+		return data, nil
+	} else if id == "" {
+		id, version = c.have.LaunchTemplateID, c.have.Version
+	}
+	found, err := listVersions(ctx, run.Reader, id)
+	old := versionNamed(found, version)
+	if old.LaunchTemplateData == nil { // Someone has deleted it.
+		return data, awsapi.IgnoreNotFound(err)
+	}
+	return o.overlay(requestOf(old), data, c.Group), nil
+}
+
+// overlay changes old where the spec, whose own data is fresh, says otherwise. What
+// old leaves to the image or the subnet stays so, unless the spec differs from its description.
+func (o origin) overlay(old, fresh *types.RequestLaunchTemplateData, want *Group) *types.RequestLaunchTemplateData {
+	was := describeData(old)
+	old.BlockDeviceMappings = overlayVolumes(old, fresh, was, want)
+	old.ImageId, old.InstanceType, old.KeyName, old.IamInstanceProfile = fresh.ImageId, fresh.InstanceType, fresh.KeyName, fresh.IamInstanceProfile
+	if !o.keepsUserData(want) {
+		old.UserData = fresh.UserData
+	}
+	if was.Metadata != want.Metadata {
+		old.MetadataOptions = fresh.MetadataOptions
+	}
+	if want.Spot != nil {
+		old.InstanceMarketOptions = nil
+	}
+
+	wanted := fresh.NetworkInterfaces[0]
+	old.SecurityGroups, old.SecurityGroupIds = nil, nil
+	switch eni := primaryInterface(old); {
+	case eni != nil:
+		if eni.Groups = wanted.Groups; was.PublicIP != want.PublicIP {
+			eni.AssociatePublicIpAddress = wanted.AssociatePublicIpAddress
+		}
+	case want.PublicIP || len(old.NetworkInterfaces) > 0:
+		old.NetworkInterfaces = append(old.NetworkInterfaces, wanted)
+	default:
+		old.SecurityGroupIds = wanted.Groups
+	}
+
+	specs := slices.Clone(fresh.TagSpecifications)
+	for i, spec := range specs {
+		kept := tagsIn(old, spec.ResourceType)
+		maps.DeleteFunc(kept, func(key, _ string) bool { return o.stated.Has(key) || strings.HasPrefix(key, tags.Prefix) })
+		all := tags.Merge(kept, ec2api.TagMap(spec.Tags))
+		if name, has := kept["Name"]; has && want.Tags["Name"] == "" {
+			all["Name"] = name
+		}
+		specs[i].Tags = ec2api.TagOnCreate(all, spec.ResourceType)[0].Tags
+	}
+	old.TagSpecifications = append(specs, slices.DeleteFunc(old.TagSpecifications, func(spec types.LaunchTemplateTagSpecificationRequest) bool {
+		return len(tagsIn(fresh, spec.ResourceType)) > 0 || spec.ResourceType == types.ResourceTypeSpotInstancesRequest && old.InstanceMarketOptions == nil
+	})...)
+	return old
+}
+
+func overlayVolumes(old, fresh *types.RequestLaunchTemplateData, was Group, want *Group) (mappings []types.LaunchTemplateBlockDeviceMappingRequest) {
+	if want.RootVolume.SizeGiB == 0 {
+		was.RootVolume.SizeGiB = 0
+	}
+	had, wanted := was.volumesByDevice(), want.volumesByDevice()
+	newImage := aws.ToString(old.ImageId) != aws.ToString(fresh.ImageId)
+	for _, m := range old.BlockDeviceMappings {
+		device := deviceOf(m.DeviceName)
+		if m.Ebs != nil && device == rootDevice && newImage { // It would boot the old image.
+			m.Ebs.SnapshotId = nil
+		}
+		i := slices.IndexFunc(fresh.BlockDeviceMappings, func(other types.LaunchTemplateBlockDeviceMappingRequest) bool {
+			return deviceOf(other.DeviceName) == device
+		})
+		switch volume, listed := wanted[device]; {
+		case i >= 0 && volume != had[device] && listed:
+			to, from := fresh.BlockDeviceMappings[i], awsapi.OrZero(m.Ebs)
+			to.Ebs.SnapshotId, to.Ebs.VolumeInitializationRate = from.SnapshotId, from.VolumeInitializationRate
+			if volume.SizeGiB == 0 {
+				to.Ebs.VolumeSize = cmp.Or(from.VolumeSize, to.Ebs.VolumeSize)
+			}
+			m = to
+		case i >= 0 && device == rootDevice:
+			m.DeviceName = fresh.BlockDeviceMappings[i].DeviceName
+		case !listed && had[device] != Volume{}:
+			continue
+		}
+		mappings = append(mappings, m)
+	}
+	for _, m := range fresh.BlockDeviceMappings {
+		device := deviceOf(m.DeviceName)
+		isThere := func(other types.LaunchTemplateBlockDeviceMappingRequest) bool {
+			return deviceOf(other.DeviceName) == device
+		}
+		if !slices.ContainsFunc(mappings, isThere) && (device != rootDevice || wanted[device] != had[device]) {
+			mappings = append(mappings, m)
+		}
+	}
+	return mappings
+}
+
+// requestOf returns a version's data as it would be sent. The two types have fields of the same names.
+func requestOf(v types.LaunchTemplateVersion) *types.RequestLaunchTemplateData {
+	data := &types.RequestLaunchTemplateData{}
+	text, _ := json.Marshal(awsapi.OrZero(v.LaunchTemplateData)) // Plain data always marshals.
+	_ = json.Unmarshal(text, data)
+	data.Operator = nil
+	return data
+}
+
+// versionNamed takes a number, "$Latest", or anything else for the default. The versions are in order.
+func versionNamed(all []types.LaunchTemplateVersion, name string) types.LaunchTemplateVersion {
+	for i, v := range all {
+		if n := number(name); n == aws.ToInt64(v.VersionNumber) || name == "$Latest" && i == len(all)-1 || n == 0 && name != "$Latest" && aws.ToBool(v.DefaultVersion) {
+			return v
+		}
+	}
+	return types.LaunchTemplateVersion{}
+}
