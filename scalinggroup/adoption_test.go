@@ -281,3 +281,25 @@ func TestManyGroupsAreReadByName(t *testing.T) {
 		require.NoError(t, err)
 	})
 }
+
+func TestThePrintedPolicyAllowsTheLifeOfAnAdoptedGroup(t *testing.T) {
+	inAccount(t, func(t *testing.T, a *account) {
+		a.otherToolsGroup(nil)
+		allow := func(spec cluster.Spec, opts cluster.PolicyOptions) {
+			opts.Region = awstest.DefaultRegion
+			require.NoError(t, a.SetPolicies(must(json.Marshal(must(cluster.IAMPolicy(owner, spec, opts))))))
+		}
+		allow(cluster.Spec{}, cluster.PolicyOptions{Import: true})
+		spec := a.imported().Spec
+		allow(spec, cluster.PolicyOptions{})
+		a.settleCluster(spec)
+		assert.Equal(t, "1 1", a.Resources(awstest.KindLaunchTemplate)[0].Tags["awsinfra:origin"], "a stored format")
+
+		spec.ScalingGroups[0].Spot = &scalinggroup.Spot{}
+		a.settleCluster(spec)
+		assert.Contains(t, a.launches(), bootScript)
+		service, sc := cluster.New(a.Config()), scope.NewMemory(owner)
+		passtest.Ready(t, func() (plan.Result, error) { return service.Delete(a.ctx, sc, cluster.DeleteOptions{}) })
+		assert.Empty(t, a.Resources(awstest.KindLaunchTemplate, awstest.KindScalingGroup))
+	})
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	awserrors "github.com/awsinfra/awsinfra/errors"
 	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/ec2api"
@@ -32,11 +31,12 @@ func (c component) ImportCalls() []awsapi.Call {
 
 // Import describes the groups of a VPC, for package cluster. They name their target groups by ARN, and have no user data.
 func (component) Import(ctx context.Context, im *importer.Importer) (described []Group, _ error) {
-	all, err := listGroups(ctx, im.Reader, &autoscaling.DescribeAutoScalingGroupsInput{})
-	if awsapi.Denied(err) || err != nil && awsapi.Code(err) == "" && ctx.Err() == nil { // Many callers cannot reach Auto Scaling.
-		im.Leave(importer.Found{Kind: kind.ScalingGroup}, "none is described, as Auto Scaling cannot be read: %v", err)
-		return nil, nil
-	} else if err != nil || len(all) == 0 {
+	all, err := listGroups(ctx, im.Reader, &autoscaling.DescribeAutoScalingGroupsInput{}, autoscaling.WithAPIOptions(awsapi.Impatient))
+	why, err := importer.PassOver(err)
+	if why != "" {
+		im.Leave(importer.Found{Kind: "service", AWSName: api.IAMPrefix}, "was passed over, as %s; no scaling group is described", why)
+	}
+	if why != "" || err != nil || len(all) == 0 {
 		return nil, err
 	}
 	subnets, err := inventory.Subnets.Matching(ctx, im.Reader, "vpc-id", im.VPCID)
@@ -121,10 +121,8 @@ func (w *specWriter) obstacle(g Group) string {
 		return "its launch template " + w.Obstacle(w.template)
 	case len(w.data.SecurityGroups) > 0, w.data.InstanceRequirements != nil, g.Spot != nil && len(w.have.Types) == 0, len(w.have.TargetGroupARNs) > maxTargetGroups:
 		return "has security groups by name, no list of instance types, or too many target groups, which a spec cannot describe"
-	case faults.Err() != nil:
-		return "cannot be described: " + awserrors.Split(faults.Err())[0].Error()
 	}
-	return ""
+	return importer.Undescribable(faults.Err())
 }
 
 // take adopts the group and its template, and completes g.

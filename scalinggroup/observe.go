@@ -142,11 +142,11 @@ func (o *Observed) mayRoll(r *engine.Reader, spec Spec, want *Group, have Observ
 		markerOf(have).version > have.versionOf(t) || len(outdated(want, wanted, have, t)) > 0
 }
 
-func listGroups(ctx context.Context, r *engine.Reader, in *autoscaling.DescribeAutoScalingGroupsInput) ([]types.AutoScalingGroup, error) {
+func listGroups(ctx context.Context, r *engine.Reader, in *autoscaling.DescribeAutoScalingGroupsInput, opts ...func(*autoscaling.Options)) ([]types.AutoScalingGroup, error) {
 	return awsapi.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(client(r), in),
 		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
 			return page.AutoScalingGroups
-		})
+		}, opts...)
 }
 
 const namesPerCall = 50

@@ -1,7 +1,6 @@
 package scalinggroup
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -201,11 +200,12 @@ func overlayVolumes(old, fresh *types.RequestLaunchTemplateData, was Group, want
 			to, from := fresh.BlockDeviceMappings[i], awsapi.OrZero(m.Ebs)
 			to.Ebs.SnapshotId, to.Ebs.VolumeInitializationRate = from.SnapshotId, from.VolumeInitializationRate
 			if volume.SizeGiB == 0 {
-				to.Ebs.VolumeSize = cmp.Or(from.VolumeSize, to.Ebs.VolumeSize)
+				to.Ebs.VolumeSize = larger(from.VolumeSize, to.Ebs.VolumeSize)
 			}
 			m = to
-		case i >= 0 && device == rootDevice:
-			m.DeviceName = fresh.BlockDeviceMappings[i].DeviceName
+		case i >= 0 && device == rootDevice && m.Ebs != nil: // The new image may need more room.
+			to := fresh.BlockDeviceMappings[i]
+			m.DeviceName, m.Ebs.VolumeSize = to.DeviceName, larger(m.Ebs.VolumeSize, to.Ebs.VolumeSize)
 		case !listed && had[device] != Volume{}:
 			continue
 		}
@@ -222,6 +222,8 @@ func overlayVolumes(old, fresh *types.RequestLaunchTemplateData, was Group, want
 	}
 	return mappings
 }
+
+func larger(a, b *int32) *int32 { return awsapi.Optional(max(aws.ToInt32(a), aws.ToInt32(b))) }
 
 // requestOf returns a version's data as it would be sent. The two types have fields of the same names.
 func requestOf(v types.LaunchTemplateVersion) *types.RequestLaunchTemplateData {

@@ -9,10 +9,10 @@ type Paginator[Page, Options any] interface {
 }
 
 // Collect returns the items of every page.
-func Collect[Page, Options, Item any](ctx context.Context, pages Paginator[Page, Options], items func(Page) []Item) ([]Item, error) {
+func Collect[Page, Options, Item any](ctx context.Context, pages Paginator[Page, Options], items func(Page) []Item, opts ...func(*Options)) ([]Item, error) {
 	var all []Item
 	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
+		page, err := pages.NextPage(ctx, opts...)
 		if err != nil {
 			return nil, err
 		}

@@ -313,6 +313,14 @@ var allowedRefusals = []allowedRefusal{
 			return refusedSetting("balancerAddress")(e) || e.to.isNLB() && e.inventory.has("<address "+e.spec.LoadBalancers[0].Name+">") && !e.to.on["balancerAddress"]
 		},
 	}, {
+		reason: "an edit without prune needs the place of what was adopted", phrase: "An edit that needs its place",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`which was adopted; set prune`),
+		only: func(e *edit) bool { return !e.spec.Prune },
+	}, {
+		reason: "an edit without prune needs the place of what was adopted", phrase: "An adopted named group is replaced only under",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`targetGroups\[\d\]: .* an adopted group is replaced only under prune`),
+		only: func(e *edit) bool { return !e.spec.Prune },
+	}, {
 		reason: "the VPC's range changes", phrase: "A VPC's or subnet's range",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(vpc\.cidr|zoneCount|zones)`),
 		only: func(e *edit) bool { return changes(e, func(b *build) string { return b.spec.Network.VPC.CIDR }) },

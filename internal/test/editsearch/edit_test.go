@@ -290,6 +290,9 @@ func (r *run) isBusy() bool {
 func (r *run) checkAccount(e *edit) {
 	history := append(slices.Clone(r.models), e.to.model)
 	found := r.inventory().describe(history).differences(e.to.inventory.describe(history))
+	if r.adopted {
+		found = slices.DeleteFunc(found, r.isLeftByAdoption)
+	}
 	if !e.spec.Prune {
 		found = withoutPrunable(found)
 	}

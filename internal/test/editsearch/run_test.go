@@ -26,6 +26,7 @@ type check string
 const (
 	checkPanic    check = "panics"
 	checkBuilds   check = "a fresh build fails"
+	checkAdopts   check = "an adoption does more than write tags"
 	checkFlows    check = "outage"
 	checkDenied   check = "denied traffic flows"
 	checkCloses   check = "a dropped rule stays open"
@@ -43,7 +44,7 @@ const (
 )
 
 var checks = []check{
-	checkPanic, checkBuilds, checkFlows, checkDenied, checkCloses, checkRecords, checkCapacity, checkKeeps,
+	checkPanic, checkBuilds, checkAdopts, checkFlows, checkDenied, checkCloses, checkRecords, checkCapacity, checkKeeps,
 	checkEnds, checkRefusal, checkSick, checkMarked, checkEquals, checkSettles, checkDeletes, checkMarks,
 }
 
@@ -134,6 +135,9 @@ func (r *run) play(ctx context.Context) {
 		r.locked(func() { r.logWrite(fmt.Sprintf("FAULT %s at %s", f.Name, p)) })
 	}
 	r.began = time.Now()
+	if r.adopted && !r.takeOver(builds[0]) {
+		return
+	}
 	if r.editAll(builds); len(r.failures) == 0 || r.failures[0].check == checkMarks {
 		r.delete()
 	}

@@ -45,13 +45,15 @@ type scenario struct {
 	models []model
 	prune  bool
 	twist  twist
+	// adopted has the first build released, imported and adopted before it is edited.
+	adopted bool
 	// seed varies the account's IDs, the order of concurrent calls, and where a twist strikes.
 	seed uint64
 }
 
 func drawScenario(seed uint64) scenario {
 	random := rand.New(rand.NewPCG(seed, 0))
-	s := scenario{seed: seed, prune: random.IntN(3) > 0}
+	s := scenario{seed: seed, prune: random.IntN(3) > 0, adopted: seed%*adoptedOneIn == 0}
 	if random.IntN(5) < 2 {
 		s.twist = pick(random, twists)
 	}
@@ -146,6 +148,9 @@ func (s scenario) String() string {
 	if s.prune {
 		text += " prune"
 	}
+	if s.adopted {
+		text += " adopted"
+	}
 	if s.twist != plain {
 		text += " twist=" + string(s.twist)
 	}
@@ -169,6 +174,8 @@ func parseScenario(text string) (s scenario, err error) {
 		switch name, value, _ := strings.Cut(word, "="); {
 		case word == "prune":
 			s.prune = true
+		case word == "adopted":
+			s.adopted = true
 		case name == "twist" && slices.Contains(twists, twist(value)):
 			s.twist = twist(value)
 		case name == "seed":
@@ -176,7 +183,7 @@ func parseScenario(text string) (s scenario, err error) {
 				return s, err
 			}
 		default:
-			return s, fmt.Errorf("%q is not prune, seed=N, or twist= and one of %s", word, twists)
+			return s, fmt.Errorf("%q is not prune, adopted, seed=N, or twist= and one of %s", word, twists)
 		}
 	}
 	return s, s.check()
@@ -207,7 +214,7 @@ func (s scenario) shrink(fails func(scenario) bool) scenario {
 
 // playsAs reports whether two scenarios differ only in knobs that have no effect.
 func (s scenario) playsAs(other scenario) bool {
-	return s.prune == other.prune && s.twist == other.twist && s.seed == other.seed &&
+	return s.prune == other.prune && s.twist == other.twist && s.adopted == other.adopted && s.seed == other.seed &&
 		slices.EqualFunc(s.models, other.models, sameSpec)
 }
 
@@ -217,6 +224,7 @@ func simplifications() []func(*scenario) {
 		func(s *scenario) { s.twist, s.models = plain, s.models[:2] },
 		func(s *scenario) { s.twist, s.models = plain, []model{s.models[0], s.models[len(s.models)-1]} },
 		func(s *scenario) { s.prune = true },
+		func(s *scenario) { s.adopted = false },
 	}
 	for _, k := range knobs {
 		all = append(all, func(s *scenario) {

@@ -20,12 +20,13 @@ import (
 )
 
 var (
-	edits     = flag.Int("edits", 60, "how many random edits to make")
-	firstSeed = flag.Uint64("seed", 1, "the seed of the first random edit")
-	knobCount = flag.Int("knobs", 0, "how many knobs each random edit changes; by default one to three")
-	given     = flag.String("edit", "", "a scenario for TestGivenEdit, as a failure prints it")
-	tracing   = flag.Bool("passes", false, "print the first plans, the passes and the writes of each edit")
-	noShrink  = flag.Bool("no-shrink", false, "report each failure as it was drawn")
+	edits        = flag.Int("edits", 60, "how many random edits to make")
+	firstSeed    = flag.Uint64("seed", 1, "the seed of the first random edit")
+	knobCount    = flag.Int("knobs", 0, "how many knobs each random edit changes; by default one to three")
+	adoptedOneIn = flag.Uint64("adopted", 5, "one in so many random edits is of an account that was adopted")
+	given        = flag.String("edit", "", "a scenario for TestGivenEdit, as a failure prints it")
+	tracing      = flag.Bool("passes", false, "print the first plans, the passes and the writes of each edit")
+	noShrink     = flag.Bool("no-shrink", false, "report each failure as it was drawn")
 )
 
 func TestMain(m *testing.M) {

@@ -72,7 +72,7 @@ func WithoutOwnership(resources []awstest.Resource) []awstest.Resource {
 
 // OnlyTags reports whether a call does nothing but add or remove tags.
 func OnlyTags(call awstest.Call) bool {
-	return slices.Contains([]string{"CreateTags", "DeleteTags", "AddTags", "RemoveTags"}, call.Action)
+	return slices.Contains([]string{"CreateTags", "CreateOrUpdateTags", "DeleteTags", "AddTags", "RemoveTags"}, call.Action)
 }
 
 func must[T any](value T, err error) T {

@@ -4,6 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
 	"github.com/awsinfra/awsinfra/awstest"
 	"github.com/awsinfra/awsinfra/cluster"
 	"github.com/awsinfra/awsinfra/internal/test/estatetest"
@@ -16,7 +22,22 @@ import (
 // importEstate builds what another tool would, and returns the spec that adopts it.
 func importEstate(cloud *awstest.Cloud) cluster.Spec {
 	service := cluster.New(cloud.AdminConfig(), cluster.WithLimiter(throttle.Unlimited()))
-	return must(service.Import(context.Background(), owner, cluster.ImportOptions{VPCID: estatetest.Build(cloud)["shop"]})).Spec
+	ids := estatetest.Build(cloud)
+	addWorkers(cloud, ids["app-a"])
+	return must(service.Import(context.Background(), owner, cluster.ImportOptions{VPCID: ids["shop"]})).Spec
+}
+
+// addWorkers builds a scaling group with user data, which no spec has.
+func addWorkers(cloud *awstest.Cloud, subnetID string) {
+	ctx, name := context.Background(), aws.String("workers")
+	must(ec2.NewFromConfig(cloud.AdminConfig()).CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
+		LaunchTemplateName: name,
+		LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: aws.String(awstest.ImageAMD64), InstanceType: "t3.large", UserData: aws.String("am9pbg==")},
+	}))
+	must(autoscaling.NewFromConfig(cloud.AdminConfig()).CreateAutoScalingGroup(ctx, &autoscaling.CreateAutoScalingGroupInput{
+		AutoScalingGroupName: name, MinSize: aws.Int32(0), MaxSize: aws.Int32(2), VPCZoneIdentifier: &subnetID,
+		LaunchTemplate: &scalingtypes.LaunchTemplateSpecification{LaunchTemplateName: name, Version: aws.String("$Latest")},
+	}))
 }
 
 // editEstate ends adopted resources of every package while their entries stay: some for good, and some for a successor.
@@ -33,5 +54,6 @@ func editEstate(imported cluster.Spec) cluster.Spec {
 		spec.Machines[i].LoadBalancers = []string{"shop-web"}
 	}
 	spec.Machines[0].UID, spec.Machines[0].LaunchedID = "v2", ""
+	spec.ScalingGroups[0].Metadata.AllowIMDSv1 = false
 	return spec
 }

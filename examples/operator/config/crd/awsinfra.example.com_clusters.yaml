@@ -132,9 +132,25 @@ spec:
                     type: boolean
                   records:
                     items:
-                      description: Record has exactly one of Values, LoadBalancer
-                        and Machine.
+                      description: Record has exactly one of Values, LoadBalancer,
+                        Alias and Machine.
                       properties:
+                        alias:
+                          description: Alias makes the record an alias of any other
+                            target in AWS, such as a CloudFront distribution.
+                          properties:
+                            dnsName:
+                              description: DNSName is as in "d111111abcdef8.cloudfront.net",
+                                or the name of another record in the same zone.
+                              type: string
+                            hostedZoneID:
+                              description: HostedZoneID is that of the target's zone.
+                                For CloudFront it is Z2FDTNDATAQYW2.
+                              type: string
+                          required:
+                          - dnsName
+                          - hostedZoneID
+                          type: object
                         loadBalancer:
                           description: 'LoadBalancer makes an A or AAAA record an
                             alias: of the owner''s by name, or of anyone''s by its
@@ -166,7 +182,7 @@ spec:
                           type: integer
                         type:
                           description: Type is A, the default, AAAA, CAA, CNAME, MX,
-                            PTR, SRV or TXT.
+                            NS, PTR, SRV or TXT.
                           type: string
                         values:
                           description: Values are as in a zone file, but those of
@@ -960,6 +976,13 @@ spec:
                         PublicIP gives the machine a public IPv4 address. Without it the machine
                         gets none, whatever the subnet's default.
                       type: boolean
+                    replaceWithout:
+                      description: |-
+                        ReplaceWithout consents to replacing an adopted instance by one that lacks some of its settings, such
+                        as "userData" or "monitoring". The launch is otherwise refused, with an error that names them.
+                      items:
+                        type: string
+                      type: array
                     role:
                       description: Role is the logical name of the owner's role from
                         package role. It is in place of InstanceProfile.
@@ -1194,6 +1217,11 @@ spec:
                         name:
                           description: Name is the logical name. It must differ from
                             those of the NAT gateways.
+                          type: string
+                        networkBorderGroup:
+                          description: |-
+                            NetworkBorderGroup is for an address in a Local Zone, such as "us-east-1-bos-1" for the
+                            zone us-east-1-bos-1a. The default is the region, for its standard zones. It cannot change.
                           type: string
                         tags:
                           additionalProperties:
@@ -1788,7 +1816,8 @@ spec:
                       type: object
                     trustPolicy:
                       description: TrustPolicy is a document in JSON. The default
-                        lets EC2 assume the role.
+                        lets EC2 assume the role. An adopted role keeps its own until
+                        a spec states one.
                       type: string
                   required:
                   - name

@@ -243,6 +243,13 @@ spec:
                       PublicIP gives the machine a public IPv4 address. Without it the machine
                       gets none, whatever the subnet's default.
                     type: boolean
+                  replaceWithout:
+                    description: |-
+                      ReplaceWithout consents to replacing an adopted instance by one that lacks some of its settings, such
+                      as "userData" or "monitoring". The launch is otherwise refused, with an error that names them.
+                    items:
+                      type: string
+                    type: array
                   role:
                     description: Role is the logical name of the owner's role from
                       package role. It is in place of InstanceProfile.
