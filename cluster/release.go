@@ -13,6 +13,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/internal/sorted"
+	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/internal/tombstone"
 	"github.com/awsinfra/awsinfra/plan"
 	"github.com/awsinfra/awsinfra/scope"
@@ -115,6 +116,12 @@ func readHoldings(ctx context.Context, r *engine.Reader, onePass bool) ([]resour
 		return nil, found, err
 	}
 	more, err := extendedHoldings(ctx, r, found)
+	for i, h := range holdings {
+		// The mark follows an adoption, so a read that lags may show the one without the other.
+		if carries := h.Kind == kind.VPC || h.Kind == kind.SecurityGroup; carries && len(found.used) > 0 && tags.Adopted(h.ID, h.Tags) {
+			holdings[i].Tags = tags.Merge(map[string]string{markKey: ""}, h.Tags)
+		}
+	}
 	holdings = append(holdings, more...)
 	order := kindOrder()
 	rank := func(h resource.Holding) int { return cmp.Or(order[h.Kind], len(order)+1) }

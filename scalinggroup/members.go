@@ -9,9 +9,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
+	"github.com/awsinfra/awsinfra/internal/awsapi"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/importer"
+	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/resource"
 	"github.com/awsinfra/awsinfra/internal/sorted"
@@ -52,10 +54,14 @@ func scaleIn(d *engine.Draft, server *handover.Server, from, least, most int32) 
 			Action: plan.Delete, Kind: kindMembers, Name: server.Name, Destroys: true, Caution: "terminates " + members(int(from-most)),
 			Fields: []plan.Field{{Name: "size", From: decimal(from), To: sizeText(least, most)}},
 		},
-		Calls: updateCalls, Awaits: append(slices.Clip(relief.Awaits), handover.Idle(server.ID)),
+		Calls: slices.Concat(updateCalls, inventory.Subnets.Calls), Awaits: append(slices.Clip(relief.Awaits), handover.Idle(server.ID)),
 		Do: func(ctx context.Context, run *engine.Run) error {
 			in := &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &server.ID, MinSize: &least, MaxSize: &most}
-			if _, err := client(run).UpdateAutoScalingGroup(ctx, in); err != nil {
+			_, err := client(run).UpdateAutoScalingGroup(ctx, in)
+			if err != nil && server.Fate == handover.Retired && mentions(err, "subnet") {
+				err = updateWithoutLostSubnets(ctx, run, in, server.Leaves)
+			}
+			if err != nil {
 				return unlessLagging(run, err)
 			}
 			run.Settling("are draining")
@@ -66,6 +72,21 @@ func scaleIn(d *engine.Draft, server *handover.Server, from, least, most int32) 
 		step.Interrupt("%s, and leaves %s with no healthy target", step.Caution, strings.Join(relief.Last, ", "))
 	}
 	return step
+}
+
+// updateWithoutLostSubnets is for a pruned group, one of whose subnets someone has deleted. AWS takes no update while the group names that.
+func updateWithoutLostSubnets(ctx context.Context, run *engine.Run, in *autoscaling.UpdateAutoScalingGroupInput, subnetIDs []string) error {
+	found, err := inventory.Subnets.Matching(ctx, run.Reader, inventory.Subnets.IDFilter, subnetIDs...)
+	if err != nil {
+		return err
+	}
+	var left []string
+	for _, subnet := range found {
+		left = append(left, subnet.ID)
+	}
+	in.VPCZoneIdentifier = awsapi.Optional(strings.Join(left, ","))
+	_, err = client(run).UpdateAutoScalingGroup(ctx, in)
+	return err
 }
 
 // shrink lowers the bounds of a listed group that is larger than they allow, and waits for the members that it ends.
