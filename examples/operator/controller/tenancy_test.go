@@ -36,7 +36,7 @@ var harmless = map[string]string{
 	"network.NATGateway":   "Name Subnet",
 	"network.Endpoint":     "Name Type Subnets Policy RouteTables", // A table's ID must also be in network.routeTables.
 	"network.Discovery":    "Tags",
-	"network.ElasticIP":    "Name Tags",
+	"network.ElasticIP":    "Name Tags NetworkBorderGroup",
 	"network.ACL":          "Name Tags",
 	"network.ACLEntry":     "Protocol CIDR",
 	"network.FlowLog":      "Name Traffic Format Tags",
@@ -58,7 +58,7 @@ var harmless = map[string]string{
 	"loadbalancer.FixedResponse": "ContentType Body",
 
 	// The library takes a LaunchedID only if that instance has the owner's tags.
-	"instance.Instance":            "Name UID Type Role UserData PrivateIP Market SpotMaxPrice Tags LaunchedID",
+	"instance.Instance":            "Name UID Type Role UserData PrivateIP Market SpotMaxPrice Tags LaunchedID ReplaceWithout",
 	"instance.Volume":              "Device Type",
 	"instance.PrivateDNS":          "HostnameType",
 	"instance.Placement":           "Tenancy",
@@ -74,6 +74,7 @@ var harmless = map[string]string{
 	"dns.Spec":   "Tags",
 	"dns.Zone":   "Name Domain Tags",
 	"dns.Record": "Name Type Values Machine",
+	"dns.Alias":  "DNSName HostedZoneID", // As a CNAME does, it only points at a name.
 }
 
 func TestEveryFieldWithTextIsGuardedOrKnownToBeHarmless(t *testing.T) {
