@@ -1,6 +1,7 @@
 package scalinggroup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/importer"
+	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/launch"
 	"github.com/awsinfra/awsinfra/internal/sorted"
 	"github.com/awsinfra/awsinfra/internal/tags"
@@ -24,7 +26,7 @@ import (
 // originKey is on the template of an adopted group. It is a stored format.
 const originKey = tags.Prefix + "origin"
 
-// attrOrigin marks the status entry of a template that has originKey, so that a pass knows to read its tags.
+// attrOrigin repeats originKey in the status, for when reads lag the adoption. It also tells a pass to read the tags.
 const attrOrigin = "origin"
 
 // origin says what an adopted group came with. Each new version of its template has all of that which the spec lacks.
@@ -61,14 +63,16 @@ func (s Spec) stated(g *Group) tags.Digest {
 
 // noteOrigin completes the observation of a template that is, or is about to be, adopted. The versions
 // that it came with get the descriptions that the library would have given them, so they compare like its own.
-func (t *ObservedTemplate) noteOrigin(spec Spec, have *ObservedGroup, found []types.LaunchTemplateVersion) {
+func (t *ObservedTemplate) noteOrigin(r *engine.Reader, spec Spec, have *ObservedGroup, found []types.LaunchTemplateVersion) {
 	want := spec.group(t.Name)
 	if want == nil || !tags.Adopted(t.ID, t.Tags) || len(found) == 0 {
 		return
 	}
 	launched := versionNamed(found, importer.If(have.LaunchTemplateID == t.ID, have.Version))
 	if t.origin().version == 0 {
-		t.Tags = tags.Merge(t.Tags, map[string]string{originKey: origin{aws.ToInt64(launched.VersionNumber), t.latest(), spec.stated(want)}.String()})
+		record, _ := r.Recorded(kind.LaunchTemplate, t.Name)
+		now := origin{aws.ToInt64(launched.VersionNumber), t.latest(), spec.stated(want)}
+		t.Tags = tags.Merge(t.Tags, map[string]string{originKey: cmp.Or(importer.If(record.ID == t.ID, record.Attributes[attrOrigin]), now.String())})
 	}
 	o := t.origin()
 	if n := aws.ToInt64(launched.VersionNumber); have.LaunchTemplateID == t.ID && n <= o.adopted && number(have.Version) == 0 {

@@ -20,7 +20,6 @@ import (
 	"github.com/awsinfra/awsinfra/internal/ec2api"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/flight"
-	"github.com/awsinfra/awsinfra/internal/importer"
 	"github.com/awsinfra/awsinfra/internal/inventory"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/launch"
@@ -105,7 +104,7 @@ func readTemplates(ctx context.Context, r *engine.Reader, spec Spec, groups []Ob
 			have = &groups[at]
 		}
 		found[i].Versions = observeVersions(versions[i])
-		found[i].noteOrigin(spec, have, versions[i])
+		found[i].noteOrigin(r, spec, have, versions[i])
 	}
 	return slices.DeleteFunc(found, func(t ObservedTemplate) bool { return r.Deleted(t.ID) || t.Tags == nil && len(t.Versions) == 0 }), err
 }
@@ -256,7 +255,7 @@ func (c *decision) ensureTemplate(all []ObservedTemplate) {
 			return resource.Item{ID: aws.ToString(awsapi.OrZero(awsapi.OrZero(out).LaunchTemplate).LaunchTemplateId)}, err
 		},
 	}}
-	want.Outputs = engine.Attributes(attrOrigin, importer.If(o.version != 0, decimal(o.version)))
+	want.Outputs = engine.Attributes(attrOrigin, o.String())
 	if c.haveTemplate.ID != "" && c.haveTemplate.Tags == nil {
 		want.Tags = nil
 	}

@@ -135,9 +135,9 @@ func randomSchedule(l life, seed uint64, visits []faults.Visit) schedule {
 	return s
 }
 
-// TestSchedulesThatOnceFailed has a subnet of a pruned group deleted by hand, and a release whose reads lag the mark of an adoption.
+// TestSchedulesThatOnceFailed has a subnet of a pruned group deleted by hand, and reads that lag the tags of an adoption.
 func TestSchedulesThatOnceFailed(t *testing.T) {
-	for l, seed := range map[life]uint64{scaled: 5135, returned: 5135} {
+	for l, seed := range map[life]uint64{scaled: 5135, returned: 5135, inherited: 5272} {
 		visits, clean := cleanRun(t, l)
 		run(t, randomSchedule(l, seed, visits), clean)
 	}
