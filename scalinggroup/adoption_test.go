@@ -209,7 +209,7 @@ func TestAGroupThatASpecWouldMisreadIsNotAdopted(t *testing.T) {
 }
 
 func TestAReleasedOwnerTakesItsGroupBack(t *testing.T) {
-	withGroup(t, everything, func(t *testing.T, a *account, spec scalinggroup.Spec, g *scalinggroup.Group) {
+	withGroup(t, everything, func(t *testing.T, a *account, _ scalinggroup.Spec, g *scalinggroup.Group) {
 		first, vpcID := a.members("id"), a.idOf("vpc", "main")
 		service, sc := cluster.New(a.Config()), scope.NewMemory(owner)
 		passtest.Ready(t, func() (plan.Result, error) { return service.Release(a.ctx, sc, cluster.ReleaseOptions{}) })

@@ -179,9 +179,9 @@ func (o origin) overlay(old, fresh *types.RequestLaunchTemplateData, want *Group
 		}
 		specs[i].Tags = ec2api.TagOnCreate(all, spec.ResourceType)[0].Tags
 	}
-	old.TagSpecifications = append(specs, slices.DeleteFunc(old.TagSpecifications, func(spec types.LaunchTemplateTagSpecificationRequest) bool {
+	old.TagSpecifications = slices.Concat(specs, slices.DeleteFunc(old.TagSpecifications, func(spec types.LaunchTemplateTagSpecificationRequest) bool {
 		return len(tagsIn(fresh, spec.ResourceType)) > 0 || spec.ResourceType == types.ResourceTypeSpotInstancesRequest && old.InstanceMarketOptions == nil
-	})...)
+	}))
 	return old
 }
 
