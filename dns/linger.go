@@ -128,6 +128,8 @@ func (df *differ) prove(record plan.Reference, have entry, target plan.Reference
 	takeover := handover.Takeover{By: record, Old: old}
 	if target.Kind == kind.LoadBalancer {
 		takeover.New = facts.PoolsOf(target.Name)
+	} else if have.record.AliasDNSName != "" { // Only a load balancer can tell whether the machine serves.
+		takeover.New = facts.PoolsWith(target.Name)
 	}
 	if creating := engine.Creating(target.Kind, target.Name); target.Kind == kind.LoadBalancer && df.Plans(creating) {
 		df.Hold(engine.Hold{

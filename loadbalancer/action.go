@@ -218,7 +218,7 @@ func withFinal(shown []types.Action, final func(old types.Action) types.Action) 
 
 // validate checks an action of the listener l, which has its defaults.
 func (a Action) validate(p check.Path, lb LoadBalancer, l Listener) {
-	switch kinds := sorted.Without([]string{importer.If(len(a.Forward) > 0, "f"), importer.If(a.Redirect != nil, "r"), importer.If(a.FixedResponse != nil, "x")}, []string{""}); {
+	switch kinds := sorted.NonEmpty(importer.If(len(a.Forward) > 0, "f"), importer.If(a.Redirect != nil, "r"), importer.If(a.FixedResponse != nil, "x")); {
 	case len(kinds) != 1:
 		p.Errorf("needs exactly one of forward, redirect and fixedResponse")
 	case len(a.Forward) > 0:

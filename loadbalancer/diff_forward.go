@@ -146,7 +146,7 @@ func (e *router) decideForward(f forward, own members) {
 		edit.frees, awaits = arnsOf(f.others), e.rulesGained()
 		switch m := handover.Of(e.d); {
 		case e.isClosed():
-		case e.Type == Application && len(f.others) == 0 && edit.protocol == "" && m.ExpectsTargets(m.Pool(engine.Label(f.group))):
+		case e.Type == Application && len(f.others) == 0 && m.ExpectsTargets(m.Pool(engine.Label(f.group))):
 			proof := m.Prove(handover.Takeover{By: e.listener, New: e.poolsOf([]string{engine.Label(f.group)})})
 			if awaits = append(awaits, proof.Awaits...); proof.Held {
 				awaits = append(awaits, e.probe(f.group))

@@ -20,7 +20,7 @@ func (b *balancer) indexEntries() []string {
 	if b.Type == Classic {
 		return nil
 	}
-	marks := sorted.Without([]string{importer.If(b.ruleCount()+len(b.probes) > 0, rulesEnding), importer.If(len(b.TargetGroups) > 0, namedEnding)}, []string{""})
+	marks := sorted.NonEmpty(importer.If(b.ruleCount()+len(b.probes) > 0, rulesEnding), importer.If(len(b.TargetGroups) > 0, namedEnding))
 	return append(marks, sorted.Set(slices.DeleteFunc(each(b.ownGroupNames(), b.awsNameOfGroup), func(name string) bool { return !hasOwnName(b.d.Owner, name) }))...)
 }
 

@@ -27,17 +27,9 @@ import (
 //	A rule                      A rule that may match its requests
 //	A target group that serves  A group that does not take over from it, as under a new name
 
-// present returns the descriptions that are not empty.
-func present(descriptions ...string) []string {
-	if descriptions = slices.DeleteFunc(descriptions, func(text string) bool { return text == "" }); len(descriptions) > 0 {
-		return descriptions
-	}
-	return nil
-}
-
 func otherSettingsOfV2(lb types.LoadBalancer) []string {
 	pool := aws.ToString(cmp.Or(awsapi.OrZero(lb.IpamPools).Ipv4IpamPoolId, lb.CustomerOwnedIpv4Pool))
-	return present(
+	return sorted.NonEmpty(
 		importer.If(aws.ToString(lb.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic) == "off", "an exemption for PrivateLink traffic"),
 		importer.If(pool != "", "the address pool "+pool),
 	)
@@ -47,7 +39,7 @@ const mutualTLS = "mutual TLS"
 
 func otherSettingsOfListener(l types.Listener) []string {
 	mode, alpn := aws.ToString(awsapi.OrZero(l.MutualAuthentication).Mode), cmp.Or(l.AlpnPolicy...)
-	return present(importer.If(mode != "" && mode != "off", mutualTLS), importer.If(alpn != "" && alpn != "None", "the ALPN policy "+alpn))
+	return sorted.NonEmpty(importer.If(mode != "" && mode != "off", mutualTLS), importer.If(alpn != "" && alpn != "None", "the ALPN policy "+alpn))
 }
 
 // defaultClassicPolicy is what AWS gives to a classic listener with a certificate.
@@ -70,7 +62,7 @@ func (l ObservedListener) otherRules() (names []string) {
 }
 
 func (g *ObservedTargetGroup) otherSettings() []string {
-	return present(
+	return sorted.NonEmpty(
 		importer.If(g.ProtocolVersion != "", "the protocol version "+g.ProtocolVersion),
 		importer.If(g.ControlPort != 0, "the target control port "+decimal(g.ControlPort)),
 	)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // warnOfRules points at a listener's rules that AWS takes, and that cannot do what they seem to.
@@ -19,7 +20,7 @@ func (b *balancer) warnOfRules(l Listener) {
 		if hider >= 0 && answers[hider] != answers[i] {
 			warnings = append(warnings, fmt.Sprintf("gets no request, as the rule %q comes first and matches them all", l.Rules[hider].Name))
 		}
-		for _, warning := range present(warnings...) {
+		for _, warning := range sorted.NonEmpty(warnings...) {
 			b.d.Warn(kind.ListenerRule, listenerName(b.Name, l.Port)+"/"+r.Name, "%s", warning)
 		}
 	}

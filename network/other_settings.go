@@ -18,21 +18,13 @@ import (
 // An adopted resource may have settings that a spec cannot describe. No edit in place touches
 // them. A new set of DHCP options takes them over, and any other replacement is refused.
 
-// present returns the descriptions that are not empty.
-func present(descriptions ...string) []string {
-	if descriptions = slices.DeleteFunc(descriptions, func(text string) bool { return text == "" }); len(descriptions) > 0 {
-		return descriptions
-	}
-	return nil
-}
-
 // unusual describes a setting whose value is set, and is none of the usual ones.
 func unusual[T ~string](what string, value T, usual ...T) string {
 	return importer.If(value != "" && !slices.Contains(usual, value), what+" "+string(value))
 }
 
 func otherSettingsOfVPC(vpc *types.Vpc) []string {
-	return present(
+	return sorted.NonEmpty(
 		unusual("the tenancy", vpc.InstanceTenancy, types.TenancyDefault),
 		unusual("the encryption control", awsapi.OrZero(vpc.EncryptionControl).Mode),
 	)
@@ -41,7 +33,7 @@ func otherSettingsOfVPC(vpc *types.Vpc) []string {
 func otherSettingsOfSubnet(subnet *types.Subnet) []string {
 	names := awsapi.OrZero(subnet.PrivateDnsNameOptionsOnLaunch)
 	hasRecords := aws.ToBool(names.EnableResourceNameDnsARecord) || aws.ToBool(names.EnableResourceNameDnsAAAARecord)
-	return present(
+	return sorted.NonEmpty(
 		importer.If(aws.ToBool(subnet.EnableDns64), "DNS64"),
 		unusual("the host name type", names.HostnameType, types.HostnameTypeIpName),
 		importer.If(hasRecords, "DNS records for resource names"),
@@ -56,20 +48,20 @@ func otherSettingsOfTable(table *types.RouteTable) (settings []string) {
 	for _, association := range table.Associations {
 		settings = append(settings, unusual("an association with", aws.ToString(association.GatewayId)))
 	}
-	return present(sorted.Set(settings)...)
+	return sorted.NonEmpty(sorted.Set(settings)...)
 }
 
 const propagationFrom = "route propagation from "
 
 func otherSettingsOfAddress(a *types.Address) []string {
-	return present(
+	return sorted.NonEmpty(
 		unusual("the address pool", aws.ToString(a.PublicIpv4Pool), "amazon"),
 		unusual("the customer-owned pool", aws.ToString(a.CustomerOwnedIpv4Pool)),
 	)
 }
 
 func otherSettingsOfNATGateway(g *types.NatGateway) []string {
-	return present(
+	return sorted.NonEmpty(
 		importer.If(len(g.NatGatewayAddresses) > 1 && len(inventory.PublicIPs(g)) != 1, "secondary addresses"),
 		importer.If(len(g.AttachedAppliances) > 0, "an attached appliance"),
 	)
@@ -77,7 +69,7 @@ func otherSettingsOfNATGateway(g *types.NatGateway) []string {
 
 func otherSettingsOfEndpoint(e *types.VpcEndpoint) []string {
 	dns, region := awsapi.OrZero(e.DnsOptions), aws.ToString(e.ServiceRegion)
-	return present(
+	return sorted.NonEmpty(
 		unusual("the IP address type", e.IpAddressType, types.IpAddressTypeIpv4),
 		unusual("the DNS record type", dns.DnsRecordIpType, types.DnsRecordIpTypeIpv4, types.DnsRecordIpTypeServiceDefined),
 		importer.If(aws.ToBool(e.PrivateDnsEnabled) && aws.ToBool(dns.PrivateDnsOnlyForInboundResolverEndpoint), "private DNS only for inbound resolvers"),
@@ -95,7 +87,7 @@ func isElsewhere(e *types.VpcEndpoint, serviceRegion string) bool {
 }
 
 func otherSettingsOfFlowLog(f *types.FlowLog) []string {
-	return present(
+	return sorted.NonEmpty(
 		importer.If(aws.ToString(f.DeliverCrossAccountRole) != "", "a role in another account"),
 		importer.If(len(f.TagFieldSpecifications) > 0, "fields from tags"),
 	)

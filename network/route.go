@@ -239,6 +239,11 @@ func (df *differ) ensureRoute(t *desiredTable, table ObservedRouteTable, destina
 	if !exists {
 		step.Calls, step.Do = createRouteCalls, createRoute(t.ref, destination, target)
 		handover.Opens(&step)
+		if destination == anywhereIPv6 && target.Kind == kind.InternetGateway { // A dual-stack load balancer's node needs both.
+			for _, s := range t.subnets {
+				step.Enables = append(step.Enables, ready.Routed(s.name))
+			}
+		}
 		if destination == anywhereIPv4 {
 			df.addWayOut(t, step)
 		} else {

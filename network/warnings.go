@@ -8,6 +8,7 @@ import (
 	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/sorted"
 )
 
 // reviewer warns of what in a spec is legal but does nothing.
@@ -168,7 +169,7 @@ func (r reviewer) reviewEntries(acl, direction string, entries []ACLEntry) {
 		if j := slices.IndexFunc(list[:i], m.isWithin); j >= 0 && list[j].Deny != m.Deny {
 			warnings = append(warnings, fmt.Sprintf("has no effect, as entry %d (%s) comes first and matches all its traffic", list[j].Number, list[j].text()))
 		}
-		for _, warning := range present(warnings...) {
+		for _, warning := range sorted.NonEmpty(warnings...) {
 			r.Warn(kind.NetworkACL, acl, "%s %d: %s", direction, m.Number, warning)
 		}
 	}

@@ -144,7 +144,7 @@ func (o *Observed) readTargetHealth(ctx context.Context, r *engine.Reader, spec 
 	for _, ref := range o.References {
 		arns = append(arns, importer.If(ref.Kind == kind.TargetGroup, ref.ID))
 	}
-	if arns = sorted.Without(sorted.Set(arns), []string{""}); !changing && !r.AwaitsHealth || len(arns) == 0 {
+	if arns = sorted.NonEmpty(sorted.Set(arns)...); !changing && !r.AwaitsHealth || len(arns) == 0 {
 		return nil
 	}
 	o.TargetHealth = map[string]map[string]string{}

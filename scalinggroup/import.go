@@ -192,11 +192,11 @@ func leftOpen(data *ec2types.RequestLaunchTemplateData) []string {
 	hasRoot := slices.ContainsFunc(data.BlockDeviceMappings, func(m ec2types.LaunchTemplateBlockDeviceMappingRequest) bool {
 		return deviceOf(m.DeviceName) == rootDevice
 	})
-	return sorted.Without([]string{
+	return sorted.NonEmpty(
 		importer.If(data.MetadataOptions == nil, "metadata"),
 		importer.If(awsapi.OrZero(primaryInterface(data)).AssociatePublicIpAddress == nil, "publicIP"),
 		importer.If(!hasRoot, "rootVolume"),
-	}, []string{""})
+	)
 }
 
 // fieldsSet names the fields of one of the SDK's types that have a value, so also those that a later SDK adds.

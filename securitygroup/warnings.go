@@ -36,7 +36,7 @@ func (p *planner) warnOfRules(s side, rules []Rule, grants []Grant) {
 		g := rule.parseService(check.Root())
 		warnings = slices.Concat(warnings, serviceWarnings(rule, g), rangeWarnings(rule, g), p.peerWarnings(s, rule, g))
 	}
-	for _, warning := range sorted.Without(sorted.Set(warnings), []string{""}) {
+	for _, warning := range sorted.NonEmpty(sorted.Set(warnings)...) {
 		p.Warn(kind.Rule, s.name, "%s", warning)
 	}
 }

@@ -80,6 +80,13 @@ func (m *Map) AddPool(p *Pool) {
 	}
 }
 
+// PoolsWith returns the pools in use that the machine with this logical name is to be in.
+func (m *Map) PoolsWith(machine string) []*Pool {
+	return slices.DeleteFunc(slices.Clone(m.pools), func(p *Pool) bool {
+		return !p.Wanted || !slices.ContainsFunc(m.servers, func(s *Server) bool { return !s.isGroup() && s.Name == machine && s.joins(p) })
+	})
+}
+
 // PoolsOf returns the pools to which the spec sends a load balancer's traffic.
 func (m *Map) PoolsOf(balancer string) []*Pool {
 	return slices.DeleteFunc(slices.Clone(m.pools), func(p *Pool) bool { return p.Balancer != balancer || !p.Wanted })

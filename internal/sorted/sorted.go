@@ -29,3 +29,11 @@ func With[T any](items []T, compare func(a, b T) int) {
 func Without(all, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(one string) bool { return slices.Contains(others, one) })
 }
+
+// NonEmpty returns the values that are not empty, in their order, or nil.
+func NonEmpty(values ...string) []string {
+	if values = Without(values, []string{""}); len(values) > 0 {
+		return values
+	}
+	return nil
+}

@@ -106,6 +106,11 @@ var examples = map[string]string{
 	"an ACL changes as it follows a machine":                      "acl=open -> tier=public aclPorts; prune",
 	"a machine exchanges its Elastic IP as a name leaves it":      "name=alias front=none tier=public elasticIP=door -> front=application elasticIP=gate; prune",
 	"a named machine is listed again as it ends":                  "name=alias ttl=30 front=none tier=public -> count=0 -> count=1; prune twist=third seed=23531",
+	"a listener gets TLS and its first target group":              "tls=80 second=answer -> second=forward; prune",
+	"a name leaves a load balancer for a sick machine":            "name=machine pool=group nat=single -> front=classic image=other; prune twist=sick",
+	"a dual-stack load balancer gains a zone as reads lag":        "name=alias api=swapped tier=public nat=perZone ipv6=front -> targetName=green zones=3 nat=none; twist=lag seed=30670",
+	"an adopted group gets a larger image":                        "pool=group -> image=kubernetes; prune adopted",
+	"an adopted network loses IPv6":                               "ipv6=front -> ipv6=off; prune adopted",
 	"a load balancer gets a guard as a name leaves it":            "name=machine pool=group nat=single -> admin=last pool=machines; prune",
 }
 
