@@ -254,6 +254,7 @@ func (e *router) dropRules() {
 		}
 		if i := slices.IndexFunc(e.dropped, func(r *route) bool { return r.have.ARN == have.ARN }); i >= 0 && e.dropped[i].isLive() {
 			e.giveUp(e.dropped[i], step, "its requests go")
+			step.Enables = append(step.Enables, handover.Built(e.Name))
 		}
 		if have.isParked() { // It never had a request, so nothing is lost.
 			step.Destroys = false

@@ -355,7 +355,7 @@ var allowedRefusals = []allowedRefusal{
 		// Someone else may be about to register its targets.
 		reason: "traffic that is served would go to a group with no targets", phrase: "A successor that never serves",
 		kind: awserrors.Stuck, text: regexp.MustCompile(`^target-group .*it has no target`), afterWrites: true,
-		only: func(e *edit) bool { return e.to.Count == 0 && !e.to.hasGroups() },
+		only: func(e *edit) bool { return e.to.Count == 0 && (!e.to.hasGroups() || e.to.Canary != "none") },
 	}, {
 		reason: "a fixed private IP is held until a prune", phrase: "fixed `privateIP`",
 		text: regexp.MustCompile(`privateIP|private IP`),
