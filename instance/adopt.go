@@ -91,6 +91,10 @@ func withAdoptees(ctx context.Context, r *engine.Reader, machines []ObservedInst
 		if j := slices.IndexFunc(listed, func(in Instance) bool { return in.Name == m.Name }); j >= 0 && !wasAdopted {
 			m.UID = listed[j].UID
 		}
+		// The read lags the adoption, and the spec may have another uid by now.
+		if record, _ := r.Recorded(kind.Instance, m.Name); record.ID == m.ID && !wasAdopted {
+			m.UID = record.Attributes[attrUID]
+		}
 	}
 	return machines, err
 }

@@ -95,6 +95,26 @@ func networks() []assumption {
 			refuses(t, t.ec2.CreateNetworkAclEntry, in, "NetworkAclEntryAlreadyExists")
 		},
 	}, {
+		name: "unknown/icmpv6-entry", statement: "an ACL entry of ICMPv6 with an IPv4 range reads back with the type -1",
+		unknown: "An ACL entry of ICMPv6 with an IPv4 range", creates: []kind{networkACL},
+		check: func(t *trial) {
+			acl := must(t, t.ec2.CreateNetworkAcl, &ec2.CreateNetworkAclInput{VpcId: t.vpc(), TagSpecifications: t.tags(types.ResourceTypeNetworkAcl)}).NetworkAcl
+			must(t, t.ec2.CreateNetworkAclEntry, &ec2.CreateNetworkAclEntryInput{
+				NetworkAclId: acl.NetworkAclId, RuleNumber: aws.Int32(100), Egress: aws.Bool(false), RuleAction: types.RuleActionDeny,
+				Protocol: aws.String("58"), CidrBlock: aws.String(vpcCIDR), IcmpTypeCode: &types.IcmpTypeCode{Type: aws.Int32(128), Code: aws.Int32(0)},
+			})
+			var got types.NetworkAclEntry
+			t.await("the entry to be listed", func() bool {
+				for _, entry := range must(t, t.ec2.DescribeNetworkAcls, &ec2.DescribeNetworkAclsInput{NetworkAclIds: []string{*acl.NetworkAclId}}).NetworkAcls[0].Entries {
+					if aws.ToInt32(entry.RuleNumber) == 100 {
+						got = entry
+					}
+				}
+				return got.RuleNumber != nil
+			})
+			t.expect(got.IcmpTypeCode != nil && aws.ToInt32(got.IcmpTypeCode.Type) == -1, "it kept its type")
+		},
+	}, {
 		name: "code/vpc", statement: "a subnet holds its VPC with DependencyViolation, and each gives its NotFound code once it is gone",
 		creates: []kind{vpc, subnet},
 		check: func(t *trial) {

@@ -14,6 +14,9 @@ func uncheckable() []assumption {
 		name: "unknown/unavailable-zone", statement: "a zone that is not available takes no new subnet", unknown: "takes no new subnet",
 		whyNot: "a zone cannot be made unavailable",
 	}, {
+		name: "unknown/border-group", statement: "an address of another network border group fails a NAT gateway and a load balancer",
+		unknown: "another network border group", whyNot: "the account would have to opt in to a Local Zone",
+	}, {
 		name: "lag/window", statement: "no read lags a write by more than five minutes",
 		whyNot: "one run cannot show a bound",
 	}, {

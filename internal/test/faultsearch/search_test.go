@@ -132,13 +132,19 @@ func randomSchedule(l life, seed uint64, visits []faults.Visit) schedule {
 			s.faults[v.Point] = possible[r.IntN(len(possible))]
 		}
 	}
+	// With no status, an instance whose adoption a read does not show yet is one to adopt, under the uid that the spec has by then.
+	if l == inherited && s.unsavable[adopting] {
+		s.hurried[adopting] = false
+	}
 	return s
 }
 
 // TestSchedulesThatOnceFailed has a subnet of a pruned group deleted by hand, and reads that lag the tags of an adoption.
 func TestSchedulesThatOnceFailed(t *testing.T) {
-	for l, seed := range map[life]uint64{scaled: 5135, returned: 5135, inherited: 5272} {
+	for l, seeds := range map[life][]uint64{scaled: {5135}, returned: {5135}, inherited: {5272, 6039}} {
 		visits, clean := cleanRun(t, l)
-		run(t, randomSchedule(l, seed, visits), clean)
+		for _, seed := range seeds {
+			run(t, randomSchedule(l, seed, visits), clean)
+		}
 	}
 }
