@@ -29,6 +29,8 @@ func (df *differ) natObstacle(host natHost, allocationID string) error {
 	taken := address.Associated && (!address.owned() || idPrefix(address.AssociatedWith) == "i" || len(failed) > 0)
 	subnet, _ := withID(df.observed.Subnets, host.subnet.ref.ID)
 	switch {
+	case taken && !freed && address.owned() && idPrefix(address.AssociatedWith) == "eni" && df.Now.Sub(newest(failed).Created) <= df.Window:
+		return fmt.Errorf("%s is held by %s, which may be that of a gateway which reads do not show yet", address.ID, address.AssociatedWith)
 	case taken && !freed:
 		return addressTaken(address, host.addressField)
 	case subnet.Full && !freed:

@@ -35,10 +35,12 @@ func simulate(t *testing.T, name string, test func(*testing.T, *simulation), nam
 				return len(names) > 0 && !slices.Contains(names, a.name)
 			})}
 			s.use(awstest.New())
+			defer func() {
+				if t.Failed() {
+					t.Log("\n", s.output.String())
+				}
+			}()
 			test(t, s)
-			if t.Failed() {
-				t.Log("\n", s.output.String())
-			}
 		})
 	})
 }

@@ -112,8 +112,10 @@ func refuses[In, Out, Options any](t *trial, op operation[In, Out, Options], in 
 
 // comesToRefuse is refuses for a call on something just deleted, which AWS may go on finding for a while.
 func comesToRefuse[In, Out, Options any](t *trial, op operation[In, Out, Options], in *In, codes ...string) {
-	_, _ = send(t, op, in, func(err error) bool { return !awsapi.HasCode(err, codes...) && !obstacle(err) })
-	refuses(t, op, in, codes...)
+	_, err := send(t, op, in, func(err error) bool { return !awsapi.HasCode(err, codes...) && !obstacle(err) })
+	if !awsapi.HasCode(err, codes...) { // After a refusal, another call might meet a read that lags.
+		refuses(t, op, in, codes...)
+	}
 }
 
 // deletesOnce deletes something, and assumes that doing so again fails with one of the codes.

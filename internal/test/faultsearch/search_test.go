@@ -139,9 +139,10 @@ func randomSchedule(l life, seed uint64, visits []faults.Visit) schedule {
 	return s
 }
 
-// TestSchedulesThatOnceFailed has a subnet of a pruned group deleted by hand, and reads that lag the tags of an adoption.
+// TestSchedulesThatOnceFailed has a subnet of a pruned group deleted by hand,
+// and reads that lag the tags of an adoption or another controller's NAT gateway.
 func TestSchedulesThatOnceFailed(t *testing.T) {
-	for l, seeds := range map[life][]uint64{scaled: {5135}, returned: {5135}, inherited: {5272, 6039}} {
+	for l, seeds := range map[life][]uint64{scaled: {5135}, returned: {5135}, inherited: {5272, 6039, 7294}} {
 		visits, clean := cleanRun(t, l)
 		for _, seed := range seeds {
 			run(t, randomSchedule(l, seed, visits), clean)
