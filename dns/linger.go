@@ -120,8 +120,10 @@ func (df *differ) prove(record plan.Reference, have entry, target plan.Reference
 		return nil
 	}
 	old := have.record.destinations()
-	// A load balancer that is replaced under its own name has gone first, and the alias leads nowhere.
-	if strings.Contains(cmp.Or(old...), strings.ToLower(naming.Balancer(df.Owner, target.Name))+"-") {
+	isAliased := func(balancer string) bool {
+		return strings.Contains(cmp.Or(old...), strings.ToLower(naming.Balancer(df.Owner, balancer))+"-")
+	}
+	if isAliased(target.Name) { // A load balancer that is replaced under its own name has gone first, and the alias leads nowhere.
 		return nil
 	}
 	facts := handover.Of(df.Draft)
@@ -129,7 +131,8 @@ func (df *differ) prove(record plan.Reference, have entry, target plan.Reference
 	if target.Kind == kind.LoadBalancer {
 		takeover.New = facts.PoolsOf(target.Name)
 	} else if have.record.AliasDNSName != "" { // Only a load balancer can tell whether the machine serves.
-		takeover.New = facts.PoolsWith(target.Name)
+		// The one that the record leaves may be about to be replaced, which waits for the record.
+		takeover.New = slices.DeleteFunc(facts.PoolsWith(target.Name), func(p *handover.Pool) bool { return isAliased(p.Balancer) })
 	}
 	if creating := engine.Creating(target.Kind, target.Name); target.Kind == kind.LoadBalancer && df.Plans(creating) {
 		df.Hold(engine.Hold{

@@ -153,7 +153,10 @@ func (r *run) isLeftByAdoption(d difference) bool {
 	case isOf(awstest.KindDHCPOptions), strings.HasPrefix(d.fact, "dhcpOptions="): // The VPC had no other set to go back to.
 		return first.on["dhcpOptions"] && !every(r.models, func(m model) bool { return m.on["dhcpOptions"] })
 	case isOf(awstest.KindAddress), strings.HasPrefix(d.fact, "address="), strings.Contains(d.fact, "<publicIP of address "): // A gateway keeps the user's.
-		return first.NAT == "users" && !every(r.models, func(m model) bool { return m.NAT == "users" })
+		hasUsers := func(m model) bool { return m.NAT == "users" || m.NAT == "listed" && m.on["usersNATAddress"] }
+		return hasUsers(first) && !every(r.models, hasUsers)
+	case isOf(awstest.KindEndpoint) && strings.HasPrefix(d.fact, "policy="):
+		return first.on["endpointPolicy"] && !every(r.models, func(m model) bool { return m.on["endpointPolicy"] })
 	}
 	return false
 }

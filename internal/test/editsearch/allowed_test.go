@@ -321,6 +321,10 @@ var allowedRefusals = []allowedRefusal{
 		kind: awserrors.Invalid, text: regexp.MustCompile(`targetGroups\[\d\]: .* an adopted group is replaced only under prune`),
 		only: func(e *edit) bool { return !e.spec.Prune },
 	}, {
+		reason: "an adopted machine's successor would lack its user data", phrase: "The launch of a successor is `Invalid`",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`userData: .* its successor would boot with none`),
+		only: func(e *edit) bool { return !e.to.on["userData"] },
+	}, {
 		reason: "the VPC's range changes", phrase: "A VPC's or subnet's range",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(vpc\.cidr|zoneCount|zones)`),
 		only: func(e *edit) bool { return changes(e, func(b *build) string { return b.spec.Network.VPC.CIDR }) },

@@ -111,6 +111,7 @@ var examples = map[string]string{
 	"a dual-stack load balancer gains a zone as reads lag":        "name=alias api=swapped tier=public nat=perZone ipv6=front -> targetName=green zones=3 nat=none; twist=lag seed=30670",
 	"an adopted group gets a larger image":                        "pool=group -> image=kubernetes; prune adopted",
 	"a name returns to a load balancer that drops a rule":         "name=machine scheme=internal api=own pool=group nat=single -> scheme=internet-facing -> scheme=internal api=none; twist=third seed=30444",
+	"a name leaves a load balancer that is replaced":              "name=machine retype=consent pool=group -> front=classic; prune",
 	"an adopted network loses IPv6":                               "ipv6=front -> ipv6=off; prune adopted",
 	"a load balancer gets a guard as a name leaves it":            "name=machine pool=group nat=single -> admin=last pool=machines; prune",
 }
