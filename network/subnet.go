@@ -210,8 +210,10 @@ func (df *differ) ensureSubnet(s *desiredSubnet) {
 		step.Awaits = []engine.Condition{engine.Done(engine.Creating(kind.SubnetRange, s.name))}
 		df.Add(step)
 	}
-	// An adopted subnet may have come with IPv6 that no spec had. The owner's gateway shows that one did.
-	wasSpecs := !found.adopted() || len(owned(df.observed.EgressOnlyGateways)) > 0
+	// An adopted subnet may have come with IPv6 that no spec had. The owner's gateway, or a default route that the spec drops, shows that one did.
+	_, keepsRoute := s.routes[anywhereIPv6]
+	dropsRoute := !keepsRoute && tags.Digest(tableOf(df.observed, found).Tags[routesKey]).Has(anywhereIPv6)
+	wasSpecs := !found.adopted() || dropsRoute || len(owned(df.observed.EgressOnlyGateways)) > 0
 	if !df.spec.VPC.IPv6 && found.AssignsIPv6 && wasSpecs { // The range stays, but its routes go.
 		in := ec2.ModifySubnetAttributeInput{AssignIpv6AddressOnCreation: &types.AttributeBooleanValue{Value: aws.Bool(false)}}
 		df.Add(modifySubnet(s.ref, resource.BoolField("assignIpv6AddressOnCreation", false), in))

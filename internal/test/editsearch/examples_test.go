@@ -112,6 +112,7 @@ var examples = map[string]string{
 	"an adopted group gets a larger image":                        "pool=group -> image=kubernetes; prune adopted",
 	"a name returns to a load balancer that drops a rule":         "name=machine scheme=internal api=own pool=group nat=single -> scheme=internet-facing -> scheme=internal api=none; twist=third seed=30444",
 	"a name leaves a load balancer that is replaced":              "name=machine retype=consent pool=group -> front=classic; prune",
+	"adopted subnets in the user's VPC lose IPv6":                 "ipv6=front vpc=users -> ipv6=off; prune adopted",
 	"an adopted network loses IPv6":                               "ipv6=front -> ipv6=off; prune adopted",
 	"a load balancer gets a guard as a name leaves it":            "name=machine pool=group nat=single -> admin=last pool=machines; prune",
 }
