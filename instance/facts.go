@@ -15,7 +15,9 @@ import (
 // stateFacts tells the hand-over of a live instance that the spec does not list.
 func (m *ObservedInstance) stateFacts(d *engine.Draft, fate handover.Fate) *handover.Server {
 	server := m.server()
-	server.Fate = fate
+	if server.Fate = fate; fate == handover.Unlisted {
+		server.Subnets = []string{m.SubnetID}
+	}
 	handover.Of(d).AddServer(server)
 	handover.Of(d).AddOccupant(handover.Occupant{
 		Reference: server.Reference, Fate: fate, Created: m.Created, Has: m.SecurityGroupIDs, Public: m.PublicIP != "",

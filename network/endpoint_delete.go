@@ -16,7 +16,6 @@ import (
 	"github.com/awsinfra/awsinfra/internal/handover"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/lifecycle"
-	"github.com/awsinfra/awsinfra/internal/lists"
 	"github.com/awsinfra/awsinfra/internal/ready"
 	"github.com/awsinfra/awsinfra/internal/tags"
 	"github.com/awsinfra/awsinfra/plan"
@@ -47,18 +46,17 @@ func (df *differ) announceEndpoint(desired desiredEndpoint, found ObservedEndpoi
 	for _, change := range changes {
 		handover.Of(df.Draft).Moves(handover.Move{Change: change, Old: df.droppedWaysOut, AcrossPasses: true})
 	}
-	df.Later(func() { df.openEndpointLast(name) })
+	df.Later(func() { df.openEndpointLast(desired, name) })
 }
 
 // openEndpointLast has an endpoint come, or serve more, only after the servers have lost the rules that the spec takes from them.
 // One that takes the place of a way out opens nothing, and the rules may be waiting for it.
-func (df *differ) openEndpointLast(name string) {
+func (df *differ) openEndpointLast(desired desiredEndpoint, name string) {
 	keys := []plan.Key{engine.Creating(kind.Endpoint, name), engine.Updating(kind.Endpoint, name), engine.Creating(kindEndpointDNS, name)}
 	if len(df.droppedWaysOut) > 0 || !slices.ContainsFunc(keys, df.Plans) {
 		return
 	}
-	subnetIDs := lists.Map(df.observed.Subnets, func(s ObservedSubnet) string { return s.ID })
-	closed := append(handover.Of(df.Draft).ConfinedForEndpoint(subnetIDs), handover.Closed{}, handover.Narrowed{})
+	closed := append(df.confine("endpoints", handover.WayToEndpoint(df.lackingEndpoint(desired))).Until, handover.Closed{}, handover.Narrowed{})
 	for _, key := range keys {
 		df.Prefer(key, closed...)
 	}

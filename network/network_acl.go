@@ -131,9 +131,13 @@ func (k *networkACLKind) ensure(df *differ) {
 		}
 		refs[acl.Name] = ref
 		inUse := df.vacate(found, acl) < len(found.Associations)
-		subnetIDs := sorted.Keys(found.Associations)
-		df.ensureEntries(entryList{ref, false, inUse, subnetIDs}, acl.Ingress, found.Ingress)
-		df.ensureEntries(entryList{ref, true, inUse, subnetIDs}, acl.Egress, found.Egress)
+		openings := slices.Concat(
+			df.ensureEntries(entryList{ref, false, inUse}, acl.Ingress, found.Ingress),
+			df.ensureEntries(entryList{ref, true, inUse}, acl.Egress, found.Egress),
+		)
+		if len(openings) > 0 {
+			df.Later(func() { df.confineEntries(openings, found, acl) })
+		}
 	}
 	listed := map[string]bool{}
 	for _, s := range df.where((*desiredSubnet).owned) {
@@ -176,11 +180,8 @@ func (df *differ) losesTraffic(from ObservedACL, name string) bool {
 		return adopted || !df.spec.ownsVPC()
 	}
 	if from.ID == "" { // Only the owner's ACLs are read, and any other may allow all.
-		from.Ingress = []ACLEntry{{Number: 1, Protocol: "all", CIDR: anywhereIPv4}}
-		if df.ipv6.IsValid() {
-			from.Ingress = append(from.Ingress, ACLEntry{Number: 2, Protocol: "all", CIDR: anywhereIPv6})
-		}
-		from.Egress = from.Ingress
+		all := df.allowAllEntries()
+		from.Ingress, from.Egress = all.ingress, all.egress
 	}
 	to := df.spec.NetworkACLs[i]
 	return allowsMore(from.Ingress, to.Ingress) || allowsMore(from.Egress, to.Egress)
@@ -210,7 +211,7 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, current Obs
 	step := engine.Step{
 		Change: plan.Change{Action: plan.Update, Kind: kind.ACLAssociation, Name: s.name, Fields: []plan.Field{{Name: "networkACL", To: "default"}}},
 		Calls:  associateACLCalls, Needs: []plan.Reference{df.vpc, s.ref},
-		Awaits: []engine.Condition{hasEntries(acl.Name)}, Enables: []engine.Condition{engine.Unused(current.ID), ready.Configured(s.name)},
+		Awaits: []engine.Condition{fitsEmptySubnets(acl.Name)}, Enables: []engine.Condition{engine.Unused(current.ID), ready.Configured(s.name)},
 		Do: func(ctx context.Context, run *engine.Run) error {
 			// AWS makes a subnet's first association by itself, and gives a new ID to each that follows.
 			all, err := listNetworkACLs(ctx, run, ec2api.Filter("vpc-id", run.ID(df.vpc)))
@@ -251,6 +252,9 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, current Obs
 	if (!exists || have.Empty) && acl.Name != "" {
 		step.Enables = append(step.Enables, hasACL(s.name))
 	}
+	if exists && !have.Empty {
+		step.Awaits = append(step.Awaits, hasEntries(acl.Name))
+	}
 	if exists && !have.Empty && df.losesTraffic(current, acl.Name) {
 		step.Interrupt(lossOfTraffic)
 		step.Enables = append(step.Enables, handover.Guarded{})
@@ -260,9 +264,7 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, current Obs
 		return
 	}
 	df.Later(func() {
-		if !df.losesTraffic(current, acl.Name) {
-			df.awaitConfinement(&step, s, current)
-		}
+		df.confineAssociation(&step, s, current)
 		if acl.Name == "" {
 			df.awaitEvacuation(&step, s, current)
 		}
@@ -271,13 +273,6 @@ func (df *differ) associateACL(s *desiredSubnet, acl plan.Reference, current Obs
 }
 
 const lossOfTraffic = "the subnet loses the traffic that only its old network ACL allows"
-
-// awaitConfinement keeps a subnet from getting a laxer ACL until its servers have left their wider security groups.
-func (df *differ) awaitConfinement(step *engine.Step, s *desiredSubnet, current ObservedACL) {
-	if confined := handover.Of(df.Draft).ConfinedForACL([]string{s.ref.ID}); len(confined) > 0 { // That may take a launch.
-		step.Prefers, step.Enables = append(step.Prefers, confined...), engine.AllUnused(current.ID)
-	}
-}
 
 // awaitEvacuation keeps a subnet from going back to the default ACL while servers that are moving to other subnets are in it.
 func (df *differ) awaitEvacuation(step *engine.Step, s *desiredSubnet, current ObservedACL) {

@@ -194,12 +194,15 @@ type hasEntries string
 
 func (c hasEntries) Subject() string { return string(c) }
 
+// fitsEmptySubnets is the same, but for the entries that open once servers have been replaced. Their successors may be for those subnets.
+type fitsEmptySubnets string
+
+func (c fitsEmptySubnets) Subject() string { return string(c) }
+
 // entryList is one direction of an ACL.
 type entryList struct {
 	acl           plan.Reference
 	egress, inUse bool
-	// subnetIDs are those that it guards now.
-	subnetIDs []string
 }
 
 // vacated holds once the subnets that are to leave the ACL with this ID have left it.
@@ -213,24 +216,24 @@ type narrowed struct{}
 
 func (narrowed) Subject() string { return "network ACLs" }
 
-func (df *differ) ensureEntries(list entryList, want, have []ACLEntry) {
+// ensureEntries returns the steps that open something, or that follow one which does.
+func (df *differ) ensureEntries(list entryList, want, have []ACLEntry) (openings []plan.Key) {
 	if !list.inUse && len(have) == 0 { // A new ACL guards nothing yet, so the order does not matter.
 		for _, w := range writesBetween(have, want) {
 			df.Add(list.step(w))
 		}
-		return
+		return nil
 	}
 	writes, seamless := orderWrites(have, want)
 	var previous []plan.Key
-	opened := false
 	for _, w := range writes {
 		step := list.step(w)
 		step.After, previous = previous, []plan.Key{step.Key()}
 		step.Awaits = []engine.Condition{vacated(list.acl.ID)}
-		if opened = opened || w.opens; opened {
+		if w.opens || len(openings) > 0 {
 			step.Awaits = append(step.Awaits, narrowed{})
 			handover.Opens(&step)
-			df.Later(func() { df.Prefer(step.Key(), handover.Of(df.Draft).ConfinedForACL(list.subnetIDs)...) })
+			openings, step.Enables = append(openings, step.Key()), []engine.Condition{hasEntries(list.acl.Name)}
 		} else if !df.Enables(vacated(list.acl.ID)) { // Its subnets may be waiting for another ACL to open.
 			step.Enables = append(step.Enables, narrowed{}, handover.Guarded{})
 		}
@@ -243,6 +246,7 @@ func (df *differ) ensureEntries(list entryList, want, have []ACLEntry) {
 		}
 		df.Add(step)
 	}
+	return openings
 }
 
 func (l entryList) step(w entryWrite) engine.Step {
@@ -264,7 +268,7 @@ func (l entryList) step(w entryWrite) engine.Step {
 	return engine.Step{
 		Change: plan.Change{Action: action, Kind: kind.ACLEntry, Name: fmt.Sprint(l.acl.Name, " ", direction, " ", e.Number), ID: l.acl.ID, Fields: []plan.Field{field}},
 		Calls:  map[plan.Action][]awsapi.Call{plan.Create: createEntryCalls, plan.Update: replaceEntryCalls, plan.Delete: deleteEntryCalls}[action],
-		Needs:  []plan.Reference{l.acl}, Enables: []engine.Condition{hasEntries(l.acl.Name)},
+		Needs:  []plan.Reference{l.acl}, Enables: []engine.Condition{hasEntries(l.acl.Name), fitsEmptySubnets(l.acl.Name)},
 		Do: func(ctx context.Context, run *engine.Run) (err error) {
 			switch client, in := ec2api.Client(run), e.input(run.ID(l.acl), l.egress); action {
 			case plan.Create:

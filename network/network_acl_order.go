@@ -128,6 +128,13 @@ func allowsMore(entries, than []ACLEntry) bool {
 	return verdictsOf(entries, samples).exceeds(verdictsOf(than, samples))
 }
 
+// allowsMoreOf is allowsMore for the traffic that one entry matches.
+func allowsMoreOf(traffic ACLEntry, entries, than []ACLEntry) bool {
+	only := matchersOf([]ACLEntry{traffic})[0]
+	samples := slices.DeleteFunc(samplesOf(slices.Concat(entries, than, []ACLEntry{traffic})), func(p packet) bool { return !only.matches(p) })
+	return verdictsOf(entries, samples).exceeds(verdictsOf(than, samples))
+}
+
 // entryWrite takes one number from old to want, either of which may be nil.
 type entryWrite struct {
 	old, want *ACLEntry

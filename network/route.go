@@ -294,11 +294,14 @@ func (df *differ) addWayOut(t *desiredTable, step engine.Step) {
 	step.Enables = append(step.Enables, handover.WayOut{})
 	facts := handover.Of(df.Draft)
 	df.Later(func() {
-		confined := facts.ConfinedForWayOut(t.subnetIDs())
-		if len(confined) == 0 || t.subnets[0].tier == Public { // A load balancer may need a public subnet's.
-			confined, step.Enables = nil, append(step.Enables, routed...)
+		var confined handover.Confinement
+		if len(t.subnets) > 0 && t.subnets[0].tier != Public { // A load balancer may need a public subnet's.
+			confined = df.confine("nat", handover.WayToInternet(t.subnetIDs()))
 		}
-		step.Prefers = slices.Concat(step.Prefers, confined, facts.BeforeWayOut(t.subnetIDs()))
+		if !confined.Late {
+			step.Enables = append(step.Enables, routed...)
+		}
+		step.Prefers = slices.Concat(step.Prefers, confined.Until, facts.BeforeWayOut(t.subnetIDs()))
 		df.Add(step)
 	})
 }

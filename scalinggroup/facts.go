@@ -29,6 +29,8 @@ func (g ObservedGroup) server(fate handover.Fate) *handover.Server {
 	}
 	if fate == handover.Retired {
 		s.Leaves = g.SubnetIDs
+	} else {
+		s.Subnets = g.SubnetIDs
 	}
 	for _, m := range g.Members {
 		s.Instances[m.ID] = m.Zone

@@ -3,6 +3,7 @@ package securitygroup
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -150,18 +151,61 @@ func (p *planner) replace(r *replacement, want wanted) {
 	r.partial = r.group.ID == "" || len(want.toNewPeers)+len(want.awaited) > 0
 	if r.group.ID == "" {
 		r.toNewPeers = want.toNewPeers
+	} else {
+		p.narrowFirst(r, want)
 	}
 	p.authorize(r)
 	if r.group.ID != "" && len(want.toNewPeers) > 0 {
 		p.waitForNewPeers(r, want.toNewPeers)
 	}
-	if len(r.drop) > 0 {
-		step := r.interruptingRevoke(r.drop)
-		step.Awaits, step.Do = engine.AllDone(engine.Creating(kind.Rule, r.name)), r.revokeDropped
-		step.Enables = append(step.Enables, handover.Narrowed{})
-		handover.Of(p.Draft).Closes(step)
-		p.Add(step)
+	p.revokeAfterAuthorize(r)
+}
+
+func (p *planner) revokeAfterAuthorize(r *replacement) {
+	if len(r.drop) == 0 {
+		return
 	}
+	step := r.interruptingRevoke(r.drop)
+	step.Awaits, step.Do = engine.AllDone(engine.Creating(kind.Rule, r.name)), r.revokeDropped
+	step.Enables = append(step.Enables, handover.Narrowed{})
+	handover.Of(p.Draft).Closes(step)
+	p.Add(step)
+}
+
+// widens reports a grant that allows what its group does not yet.
+func (p *planner) widens(s side, g Grant) bool {
+	return !handover.Of(p.Draft).Allows(s.dir.fact(s.group.ID, g))
+}
+
+// narrowFirst takes from a replacement the part that opens nothing, and plans that by itself. The rest
+// waits for the ways that the spec closes. Port 22 must not stay open while AWS refuses to delete a route.
+func (p *planner) narrowFirst(r *replacement, want wanted) {
+	waits := func(g Grant) bool { return p.widens(r.side, g) }
+	if len(r.drop) == 0 || len(want.toNewPeers) == 0 && !slices.ContainsFunc(r.add, waits) || !handover.Of(p.Draft).ClosesMoreThanRules() {
+		return
+	}
+	first := &replacement{side: r.side, have: r.have, localPeers: maps.Clone(r.localPeers), partial: r.partial}
+	first.name += " (at once)"
+	var later []Grant
+	for _, g := range r.add {
+		if waits(g) || r.guest() { // The status has one entry for the rules in someone else's group.
+			later = append(later, g)
+		} else {
+			first.add = append(first.add, g)
+		}
+	}
+	coming := r.dir.facts(r.group.ID, slices.Concat(later, want.toNewPeers))
+	isTakenOver := func(g ObservedGrant) bool {
+		return slices.ContainsFunc(coming, r.dir.fact(r.group.ID, g.Grant).MayShareTraffic)
+	}
+	if first.drop = slices.DeleteFunc(slices.Clone(r.drop), isTakenOver); len(first.drop) == 0 {
+		return
+	}
+	r.add, r.drop = later, matching(r.drop, isTakenOver)
+	r.partial = true // The room at the quota is not known until the first part is done.
+	p.authorize(first)
+	p.revokeAfterAuthorize(first)
+	p.Prefer(engine.Removing(kind.Rule, r.name), engine.Done(engine.Creating(kind.Rule, first.name)))
 }
 
 // waitForNewPeers authorizes the grants to groups that the plan creates in a step
@@ -195,8 +239,7 @@ func (p *planner) authorize(r *replacement) {
 	step := engine.Step{Calls: r.dir.authorizeCalls(), Needs: []plan.Reference{r.group}, Do: r.authorize}
 	step.Enables = append(r.ready(), handover.Authorized{}, handover.Opened{})
 	step.Enables = append(step.Enables, p.admitsNAT(r.add)...)
-	widens := func(g Grant) bool { return !handover.Of(p.Draft).Allows(r.dir.fact(r.group.ID, g)) }
-	if len(r.toNewPeers) > 0 || slices.ContainsFunc(r.add, widens) {
+	if len(r.toNewPeers) > 0 || slices.ContainsFunc(r.add, func(g Grant) bool { return p.widens(r.side, g) }) {
 		step.Awaits, step.Prefers = []engine.Condition{handover.Closed{}}, []engine.Condition{handover.Guarded{}}
 	}
 	fields := make([]plan.Field, 0, len(r.add)+len(r.toNewPeers))

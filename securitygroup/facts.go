@@ -53,8 +53,8 @@ func (m member) stateWanted(d *engine.Draft, dir direction, want wanted) {
 		rules[i].Missing = !present[g.Key()]
 	}
 	handover.Of(d).AddRules(nil, rules)
-	if dir == egress && m.keepsDefaultEgress() {
-		handover.Of(d).LetsAllOut(engine.Label(m.ref))
+	if dir == egress && !m.foreign() {
+		handover.Of(d).AddGroup(engine.Label(m.ref), m.keepsDefaultEgress())
 	}
 }
 

@@ -55,8 +55,10 @@ type Map struct {
 	// rulesOf and wantedRulesOf have the same rules by their groups. usedGroups are those that some occupant has or wants.
 	rulesOf, wantedRulesOf map[string][]Rule
 	usedGroups             map[string]bool
-	// openGroups are the wanted ones that keep the rule which lets all traffic out.
-	openGroups []string
+	// letsAllOut has the groups whose rules the spec decides, and whether each keeps the rule which lets all traffic out.
+	letsAllOut map[string]bool
+	// occupantAt has the index of each.
+	occupantAt map[identity]int
 	// changingOccupants is the answer of changing, for the first changingFor occupants.
 	changingOccupants []Occupant
 	changingFor       int
@@ -74,6 +76,7 @@ func Of(d *engine.Draft) *Map {
 		m := &Map{
 			d: d, links: map[string][]string{}, serverOf: map[string]*Server{}, reliefs: map[*Server]Relief{},
 			rulesOf: map[string][]Rule{}, wantedRulesOf: map[string][]Rule{}, usedGroups: map[string]bool{},
+			letsAllOut: map[string]bool{}, occupantAt: map[identity]int{},
 		}
 		d.Last(m.finish)
 		return m

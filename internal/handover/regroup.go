@@ -34,19 +34,19 @@ func (m *Map) Regroup(r Regrouping) {
 	}
 	m.d.Later(func() {
 		both, need := m.Groups(r.Reference, r.Want, dropped)
-		from := r.Have
+		from, until := r.Have, need.Until
 		if len(added) > 0 && (need.Any() || len(dropped) == 0) {
 			join := r.Step(from, both)
 			join.Needs, join.Awaits = both, append(join.Awaits, ready.RulesOf(r.Want...)...)
 			join.Enables = append(join.Enables, Joined(r.ID), Opened{})
 			m.d.Add(join)
-			from = engine.Labels(both)
+			from, until = engine.Labels(both), append(until, engine.Done(join.Key())) // Each write sets the whole list.
 		}
 		if len(dropped) == 0 || need.KeptFor != "" {
 			return
 		}
 		leave := r.Step(from, r.Want)
-		leave.Needs, leave.Awaits = r.Want, slices.Concat(leave.Awaits, ready.RulesOf(r.Want...), need.Until, []engine.Condition{Authorized{}})
+		leave.Needs, leave.Awaits = r.Want, slices.Concat(leave.Awaits, ready.RulesOf(r.Want...), until, []engine.Condition{Authorized{}})
 		leave.Enables = append(leave.Enables, engine.AllUnused(dropped...)...)
 		if need.Any() {
 			leave.Name += " (old groups)"

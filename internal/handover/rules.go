@@ -67,8 +67,11 @@ func allows(rules []Rule, other Rule) bool {
 	return slices.ContainsFunc(rules, func(r Rule) bool { return r.Covers(other) })
 }
 
+// MayShareTraffic reports whether two rules may allow the same packet, whatever their groups.
+func (r Rule) MayShareTraffic(other Rule) bool { return r.overlaps(other) && r.mayShareAPeer(other) }
+
 func (r Rule) mayShareAPeer(other Rule) bool {
-	return r.Peer != "" || other.Peer != "" || r.Range.Overlaps(other.Range)
+	return !r.Range.IsValid() || !other.Range.IsValid() || r.Range.Overlaps(other.Range)
 }
 
 // AddRules states the rules that a group has in one direction, and those that it is to have.
@@ -82,8 +85,8 @@ func (m *Map) AddRules(have, want []Rule) {
 	}
 }
 
-// LetsAllOut states a wanted group that keeps the default rule for outbound traffic.
-func (m *Map) LetsAllOut(group string) { m.openGroups = append(m.openGroups, group) }
+// AddGroup states one whose rules the spec decides, and whether it keeps the default rule for outbound traffic.
+func (m *Map) AddGroup(group string, letsAllOut bool) { m.letsAllOut[group] = letsAllOut }
 
 // Allows reports whether a rule opens nothing, as its group has a wider one now.
 func (m *Map) Allows(r Rule) bool { return allows(m.rulesOf[r.Group], r) }
@@ -127,10 +130,23 @@ type Occupant struct {
 
 // AddOccupant states an occupant.
 func (m *Map) AddOccupant(o Occupant) {
-	m.occupants = append(m.occupants, o)
+	m.occupants, m.occupantAt[identityOf(o.Reference)] = append(m.occupants, o), len(m.occupants)
 	for _, group := range slices.Concat(o.Has, o.Wants) {
 		m.usedGroups[group] = true
 	}
+}
+
+// identity tells a machine from its predecessor of the same name.
+type identity struct{ kind, name, id string }
+
+func identityOf(ref plan.Reference) identity { return identity{ref.Kind, ref.Name, ref.ID} }
+
+// occupantOf returns the zero value for a server whose groups were not stated.
+func (m *Map) occupantOf(s *Server) Occupant {
+	if i, stated := m.occupantAt[identityOf(s.Reference)]; stated {
+		return m.occupants[i]
+	}
+	return Occupant{}
 }
 
 // Joined says that the occupant with this ID is in all the groups that it wants.

@@ -35,7 +35,7 @@ type Server struct {
 	Size int
 	// Destinations are the pools that a listed one is to be in. See [Pool.Destination].
 	Destinations []string
-	// Subnets are the IDs of those that a listed one is to be in.
+	// Subnets are the IDs of those that a listed one is to be in, or that an unlisted one stays in.
 	Subnets []string
 	// Leaves are the IDs of the subnets that it is in, and is not to stay in.
 	Leaves []string

@@ -45,6 +45,11 @@ func Opens(step *engine.Step) {
 // Closes states a step that closes a way. Unless it has something to wait for, it comes before [Closed].
 func (m *Map) Closes(step engine.Step) { m.closings = append(m.closings, step) }
 
+// ClosesMoreThanRules reports whether some opening may have to wait for a route, an address or a network ACL.
+func (m *Map) ClosesMoreThanRules() bool {
+	return slices.ContainsFunc(m.closings, func(step engine.Step) bool { return step.Kind != kind.Rule }) || m.d.Enables(Guarded{})
+}
+
 func (m *Map) judgeClosings() {
 	for _, step := range m.closings {
 		switch {
@@ -125,7 +130,7 @@ func (m *Map) NeedOfWayOut(subnetIDs []string) []engine.Condition {
 }
 
 func (s *Server) isToBeIn(subnetIDs []string) bool {
-	return slices.ContainsFunc(s.Subnets, func(id string) bool { return slices.Contains(subnetIDs, id) })
+	return s.Fate == Listed && slices.ContainsFunc(s.Subnets, func(id string) bool { return slices.Contains(subnetIDs, id) })
 }
 
 // BeforeWayOut returns what should hold before some subnets get a default route. Their clients would reach

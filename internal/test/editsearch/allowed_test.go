@@ -368,6 +368,13 @@ var allowedRefusals = []allowedRefusal{
 		kind: awserrors.Conflict, text: regexp.MustCompile(`roles\[\d\]\.name: a new role would lack`),
 		only: func(e *edit) bool { return e.wasAdopted && e.spec.Prune },
 	}, {
+		reason: "a way must open before servers can leave a wider security group", phrase: "A launch or a move may need that way first",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(nat|endpoints|networkACLs): would open for`),
+		only: func(e *edit) bool {
+			leavesGroup := changes(e, func(b *build) string { return b.ServerGroup })
+			return leavesGroup && changes(e, func(b *build) string { return b.SSH + " " + b.Egress })
+		},
+	}, {
 		reason: "the VPC's range changes", phrase: "A VPC's or subnet's range",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(vpc\.cidr|zoneCount|zones)`),
 		only: func(e *edit) bool { return changes(e, func(b *build) string { return b.spec.Network.VPC.CIDR }) },

@@ -2,8 +2,6 @@ package editsearch
 
 import (
 	"testing"
-
-	"github.com/stretchr/testify/require"
 )
 
 // eksExamples are edits of an EKS cluster that users often make, or that once went wrong. Each begins from simplestEKS.
@@ -21,16 +19,4 @@ var eksExamples = map[string]string{
 	"a cluster leaves a security group":                    "apiGroup -> apiGroup=false; prune",
 }
 
-func TestEKSExamples(t *testing.T) {
-	for name, text := range eksExamples {
-		t.Run(name, func(t *testing.T) {
-			s, err := parseScenario(simplestEKS + " " + text)
-			require.NoError(t, err)
-			t.Parallel()
-			o := play(t, s, false)
-			for _, f := range o.failures {
-				t.Error(o.report(s, f.cause))
-			}
-		})
-	}
-}
+func TestEKSExamples(t *testing.T) { playExamples(t, simplestEKS, eksExamples, false) }
