@@ -78,6 +78,29 @@ func (e *router) decideRules() {
 		}
 	}
 	e.d.Later(e.keepRoutesOfLeavingName)
+	e.d.Later(e.closeBeforeOpening)
+}
+
+// closeBeforeOpening orders the routes that answer by themselves, as one that denies a path does, with the other ways
+// of the edit. Else those whom a security group is to shut out could reach the path meanwhile, or those whom it is to admit.
+func (e *router) closeBeforeOpening() {
+	if e.isClosed() {
+		return
+	}
+	all := slices.Concat(e.rules, e.dropped, []*route{e.fallback})
+	denies := func(r *route) bool { return r.isLive() && r.have.FixedResponse != nil }
+	hasDenial := slices.ContainsFunc(all, denies)
+	for _, r := range all {
+		isToDeny := r.want != nil && r.final.FixedResponse != nil
+		for _, key := range r.changes() {
+			switch {
+			case hasDenial && (!isToDeny || r.loses()):
+				e.d.Prefer(key, handover.Closed{}, handover.Narrowed{}, handover.Guarded{})
+			case isToDeny && (r.gains() || !denies(r)) && !handover.Of(e.d).IsLeaving(e.have.ID):
+				e.d.Enable(key, handover.Guarded{})
+			}
+		}
+	}
 }
 
 // keepRoutesOfLeavingName lets the clients of a name that leaves the load balancer keep the routes that they have.

@@ -88,6 +88,9 @@ func (p *planner) withhold(m member, s side, grants []Grant) (rest []Grant, with
 	var fields []plan.Field
 	for _, g := range grants {
 		until := handover.Of(p.Draft).Exposure(s.dir.fact(m.ref.ID, g))
+		if !hasWayOut {
+			until = append(until, handover.Of(p.Draft).ExposureInside(s.dir.fact(m.ref.ID, g))...)
+		}
 		if len(until) == 0 {
 			rest = append(rest, g)
 			continue

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
+	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/plan"
@@ -71,8 +72,7 @@ func (m *Map) loadOf(old []string) (l load) {
 func (m *Map) planned(p *Pool) (targets int, unlaunched []*Server) {
 	inService := func(t Target) bool { return t.isRegistered() && t.Health != Stopped }
 	targets = p.Carried + p.count(nil, inService)
-	// An unlisted server does not get the rules that the spec adds, so it counts only if no other is to serve.
-	hasListed := slices.ContainsFunc(m.servers, func(s *Server) bool { return s.joins(p) && s.Size > 0 })
+	hasListed := m.hasListed(p)
 	for _, s := range m.servers {
 		switch {
 		case s.joins(p):
@@ -85,6 +85,12 @@ func (m *Map) planned(p *Pool) (targets int, unlaunched []*Server) {
 		}
 	}
 	return targets, unlaunched
+}
+
+// hasListed reports a pool that a listed server is to be in. An unlisted one does
+// not get the rules that the spec adds, so it counts only if no other is to serve.
+func (m *Map) hasListed(p *Pool) bool {
+	return slices.ContainsFunc(m.servers, func(s *Server) bool { return s.joins(p) && s.Size > 0 })
 }
 
 // Prove holds a takeover until each new pool serves as much as the old resources do, or all that it is to have.
@@ -106,11 +112,49 @@ func (m *Map) Prove(t Takeover) Proof {
 			needed = 1
 		}
 		if hold, short := m.awaitTargets(t, p, needed); short {
+			m.refuseToStrand(t, p)
 			m.d.Hold(hold)
 			proof.Awaits, proof.Held, proof.Serving = append(proof.Awaits, engine.Done(hold.Key)), true, true
 		}
 	}
 	return proof
+}
+
+// admits reports whether a server's security groups may let in all that a pool is to send.
+func (m *Map) admits(s *Server, p *Pool) bool {
+	groups := m.occupantOf(s).Has
+	return len(groups) == 0 || !slices.ContainsFunc(p.WantedFlows, func(flow Flow) bool {
+		lets := func(r Rule) bool { return !r.Egress && r.carries(flow) }
+		return !slices.ContainsFunc(groups, func(group string) bool {
+			isUnread := len(m.rulesOf[group]) == 0 && !m.knowsRulesOf([]string{group})
+			return isUnread || slices.ContainsFunc(m.rulesOf[group], lets) || slices.ContainsFunc(m.wantedRulesOf[group], lets)
+		})
+	})
+}
+
+// refuseToStrand is for a move that could never end, as all the targets await a prune in groups that do not admit the new pool.
+func (m *Map) refuseToStrand(t Takeover, p *Pool) {
+	if m.hasListed(p) || m.lacksRules {
+		return
+	}
+	var stranded []string
+	for _, id := range m.behind(t.Old...) {
+		old := m.Pool(id)
+		if old == nil {
+			continue
+		}
+		for _, target := range old.Targets {
+			s := m.serverOf[target.ID]
+			if s == nil || s.Fate != Unlisted || m.admits(s, p) {
+				return
+			}
+			stranded = append(stranded, s.Name)
+		}
+	}
+	if len(stranded) > 0 && p.Carried > 0 {
+		m.d.Refuse(check.Invalid("prune", "%s %s cannot move its traffic to %s, as the security groups of %s do not admit it; set prune, or list them",
+			t.By.Kind, t.By.Name, p.Name, summary(stranded)))
+	}
 }
 
 // hasOnlyDownServers is for a pool with no target to come. It reports that the spec gives it machines, which have stopped or ended.
@@ -120,10 +164,14 @@ func (m *Map) hasOnlyDownServers(p *Pool) bool {
 
 // awaitTargets returns the hold for a new pool that has fewer targets than it needs.
 func (m *Map) awaitTargets(t Takeover, p *Pool, needed int) (_ engine.Hold, short bool) {
-	has, state := p.countStaying(Target.isHealthy), "healthy"
+	counts, state := Target.isHealthy, "healthy"
 	if t.Unchecked {
-		has, state = p.countStaying(Target.isRegistered), "registered"
+		counts, state = Target.isRegistered, "registered"
 	}
+	hasListed := m.hasListed(p)
+	has := p.countStaying(func(target Target) bool {
+		return counts(target) && (!hasListed || !m.IsUnlisted(target.ID) || m.admits(m.serverOf[target.ID], p))
+	})
 	if has >= needed {
 		return engine.Hold{}, false
 	}

@@ -327,7 +327,8 @@ func (m *Map) NeedOfRule(r Rule) (need Need) {
 // isCheckedThrough reports a scaling group that awaits a prune with its load balancer.
 // Without the rule between them, AWS would replace its members for ever.
 func (m *Map) isCheckedThrough(o Occupant, r Rule) bool {
-	if o.Fate != Unlisted || !slices.ContainsFunc(m.servers, func(s *Server) bool { return s.ID == o.ID && len(s.Attached) > 0 }) {
+	stays := func(pool string) bool { return !m.d.Destroys(pool) }
+	if o.Fate != Unlisted || !slices.ContainsFunc(m.servers, func(s *Server) bool { return s.ID == o.ID && slices.ContainsFunc(s.Attached, stays) }) {
 		return false
 	}
 	isOfUnlistedBalancer := func(group string) bool {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
+	"github.com/awsinfra/awsinfra/internal/lists"
 	"github.com/awsinfra/awsinfra/plan"
 )
 
@@ -239,6 +240,23 @@ func (m *Map) exposureOfNames(r Rule) (until []engine.Condition) {
 			until = append(until, Idle(o.ID))
 		case o.Kind == kind.LoadBalancer && slices.Contains(o.Has, r.Group) && o.Fate == Retired:
 			until = append(until, engine.Done(engine.Removing(o.Kind, o.Name)))
+		}
+	}
+	return until
+}
+
+// ExposureInside returns what should hold before a group gets a rule in a VPC that is to have no way out. A name
+// may move from a private address there to a public one. Clients inside would reach the rule's port only by the old answer.
+func (m *Map) ExposureInside(r Rule) (until []engine.Condition) {
+	if r.Egress || !r.Range.IsValid() || m.Allows(r) || m.provesThrough(r) {
+		return nil
+	}
+	for _, name := range m.names {
+		for _, o := range m.occupants {
+			isLeft := func(address string) bool { return !m.isPublic(address) && slices.Contains(m.links[address], o.ID) }
+			if len(m.BeforeMove(name)) > 0 && slices.Contains(o.Has, r.Group) && slices.ContainsFunc(name.Left, isLeft) {
+				until = append(until, lists.Map(name.Left, func(address string) engine.Condition { return Idle(address) })...)
+			}
 		}
 	}
 	return until

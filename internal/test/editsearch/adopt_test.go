@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -52,7 +53,9 @@ func (r *run) takeOver(b *build) bool {
 		case r.scene.subnet:
 			r.stock[i].Tags = r.inventory().byID[was.ID].Tags
 		case r.scene.routeTable:
-			r.stock[i].Config = r.inventory().byID[was.ID].Config
+			r.stock[i].Config = maps.Clone(r.inventory().byID[was.ID].Config)
+			// A gateway endpoint's route is part of the endpoint, which is adopted.
+			maps.DeleteFunc(r.stock[i].Config, func(_, target string) bool { return strings.HasPrefix(target, "vpce-") })
 		}
 	}
 

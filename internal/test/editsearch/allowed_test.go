@@ -375,6 +375,10 @@ var allowedRefusals = []allowedRefusal{
 			return leavesGroup && changes(e, func(b *build) string { return b.SSH + " " + b.Egress })
 		},
 	}, {
+		reason: "the only targets await a prune, and do not admit the new port", phrase: "whose only targets await a prune",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`prune: .* cannot move its traffic`),
+		only: func(e *edit) bool { return !e.spec.Prune && changes(e, func(b *build) string { return b.ServerGroup }) },
+	}, {
 		reason: "the VPC's range changes", phrase: "A VPC's or subnet's range",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(vpc\.cidr|zoneCount|zones)`),
 		only: func(e *edit) bool { return changes(e, func(b *build) string { return b.spec.Network.VPC.CIDR }) },

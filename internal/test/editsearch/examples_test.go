@@ -239,6 +239,12 @@ var examples = map[string]string{
 	"a machine gets an endpoint as it leaves a group in two steps":                 "name=machine -> endpoint=gateway egress=closed serverGroup=hosts frontName=edge frontGroup=door; prune",
 	"an ACL opens as a group gets a narrower security group and a zone":            "name=alias pool=group ssh=vpc acl=noSSH -> ssh=none acl=open serverGroup=hosts zones=3; prune",
 	"a machine's closed successor comes with a way out":                            "name=alias -> nat=single egress=closed serverGroup=hosts image=other; prune",
+	"a name moves to a classic balancer whose old machine lacks the new port":      "name=machine front=classic uid=2 serverGroup=hosts nat=single -> name=alias port=8081 uid=none serverGroup=servers",
+	"a denied path opens as the callers narrow":                                    "targets=named admin=first egress=https -> source=office admin=none; prune seed=161174",
+	"a path is denied as the callers widen":                                        "targets=named source=office -> source=anywhere admin=first; prune",
+	"a named machine turns public on another port":                                 "name=alias front=none -> tls=443 tier=public; prune",
+	"a group that awaits a prune leaves its last target group":                     "pool=group -> frontName=edge -> frontName=front port=8081 pool=machines; twist=third",
+	"an adopted endpoint serves the user's table":                                  "endpoint=gateway vpc=users usersTable -> port=8081; prune adopted",
 
 	"named things are renamed":                                      "pool=group role=web groupAWSName roleAWSName rolePath scalingAWSName -> poolName=app role=app serverGroup=hosts; prune",
 	"named things are renamed with no status":                       "pool=group role=web groupAWSName roleAWSName scalingAWSName -> poolName=app role=app serverGroup=hosts; prune twist=lost-status",
@@ -261,6 +267,7 @@ var examples = map[string]string{
 
 // refusedExamples are edits that must be refused for a listed reason.
 var refusedExamples = map[string]string{
+	"machines that await a prune do not admit the new port":                       "count=2 serverGroup=hosts -> port=8081 count=0 serverGroup=servers",
 	"a machine's successor may need a way out that the old one must not have":     "name=alias -> nat=single egress=https serverGroup=hosts image=other; prune",
 	"a machine that awaits a prune would get a way out":                           "name=alias -> nat=single egress=closed serverGroup=hosts image=other",
 	"a fixed private IP is held by the old machine":                               "privateIP -> uid=2",
