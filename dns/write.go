@@ -61,7 +61,6 @@ func (df *differ) assign(step *engine.Step, w recordWrite) {
 	}
 	b.writes[step.Key()], b.size = w, b.size.plus(w.size)
 	step.Batch = &b.Batch
-	step.Do = func(ctx context.Context, run *engine.Run) error { return b.send(ctx, []*engine.Run{run}) }
 }
 
 // send makes the writes of some of the batch's steps in one call.

@@ -220,17 +220,20 @@ func TestBadInputIsRefusedBeforeAnyWrite(t *testing.T) {
 		a.build()
 		good := a.spec
 		for field, edit := range map[string]func(*eks.Spec){
-			"cluster":                          func(s *eks.Spec) { s.Cluster = nil },
-			"cluster.version":                  func(s *eks.Spec) { s.Cluster.Version = "v1.34.1" },
-			"cluster.awsName":                  func(s *eks.Spec) { s.Cluster.AWSName = "other" },
-			"cluster.role":                     func(s *eks.Spec) { s.Cluster.Role = a.role("pods") },
-			"cluster.ipv6":                     func(s *eks.Spec) { s.Cluster.IPv6 = true },
-			"cluster.serviceCIDR":              func(s *eks.Spec) { s.Cluster.ServiceCIDR = "192.168.0.0/16" },
-			"cluster.subnets":                  func(s *eks.Spec) { s.Cluster.Subnets = s.Cluster.Subnets[:1] },
-			"cluster.publicCIDRs[0]":           func(s *eks.Spec) { s.Cluster.PublicCIDRs = []string{"10.0.0.0/8"} },
-			"cluster.noPrivateEndpoint":        func(s *eks.Spec) { s.Cluster.NoPrivateEndpoint = true },
-			"cluster.authenticationMode":       func(s *eks.Spec) { s.Cluster.AuthenticationMode = eks.APIAndConfigMap },
-			"nodeGroups[0].minSize":            func(s *eks.Spec) { s.NodeGroups[0].MinSize = 9 },
+			"cluster":                    func(s *eks.Spec) { s.Cluster = nil },
+			"cluster.version":            func(s *eks.Spec) { s.Cluster.Version = "v1.34.1" },
+			"cluster.awsName":            func(s *eks.Spec) { s.Cluster.AWSName = "other" },
+			"cluster.role":               func(s *eks.Spec) { s.Cluster.Role = a.role("pods") },
+			"cluster.ipv6":               func(s *eks.Spec) { s.Cluster.IPv6 = true },
+			"cluster.serviceCIDR":        func(s *eks.Spec) { s.Cluster.ServiceCIDR = "192.168.0.0/16" },
+			"cluster.subnets":            func(s *eks.Spec) { s.Cluster.Subnets = s.Cluster.Subnets[:1] },
+			"cluster.publicCIDRs[0]":     func(s *eks.Spec) { s.Cluster.PublicCIDRs = []string{"10.0.0.0/8"} },
+			"cluster.noPrivateEndpoint":  func(s *eks.Spec) { s.Cluster.NoPrivateEndpoint = true },
+			"cluster.authenticationMode": func(s *eks.Spec) { s.Cluster.AuthenticationMode = eks.APIAndConfigMap },
+			"nodeGroups[0].minSize":      func(s *eks.Spec) { s.NodeGroups[0].MinSize = 9 },
+			"nodeGroups[0].size": func(s *eks.Spec) {
+				s.NodeGroups[0].MinSize, s.NodeGroups[0].MaxSize, s.NodeGroups[0].Size = 0, 0, aws.Int32(20001)
+			},
 			"nodeGroups[0].types[1]":           func(s *eks.Spec) { s.NodeGroups[0].Types = []string{"t3.large", "t4g.large"} },
 			"nodeGroups[0].rootVolume.sizeGiB": func(s *eks.Spec) { s.NodeGroups[0].RootVolume.SizeGiB = 1 },
 			"nodeGroups[0].userData":           func(s *eks.Spec) { s.NodeGroups[0].UserData = "hunter2" },

@@ -13,7 +13,7 @@ import (
 )
 
 // A public key is imported. Once the pass is ready, the outputs have the name that a launch needs.
-func Example_nameForALaunch() {
+func Example() {
 	ctx, cfg := context.Background(), awstest.New().Config()
 	sc := scope.NewMemory(scope.Owner{Name: "shop"})
 	publicKey := "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIIqI4910CfGV/VLbLTy6XXLKZwm/HZQSG/N0iAG0D29c admin@example.com"

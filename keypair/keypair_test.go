@@ -1,9 +1,6 @@
 package keypair_test
 
 import (
-	"context"
-	"fmt"
-	"log"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -102,16 +99,4 @@ func TestDiffTakesAnObservationByHand(t *testing.T) {
 	planned, err = keypair.Diff(specOf(passtest.PublicKey(2)), observed)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"create key-pair admin"}, passtest.Summary(planned.Changes))
-}
-
-func Example() {
-	ctx, cfg, sc := context.Background(), awstest.New().Config(), scope.NewMemory(scope.Owner{Name: "demo"})
-	line := "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIIqI4910CfGV/VLbLTy6XXLKZwm/HZQSG/N0iAG0D29c admin@example.com"
-	spec := keypair.Spec{KeyPairs: []keypair.KeyPair{{Name: "admin", PublicKey: line}}} // The line of a .pub file.
-	result, err := keypair.New(cfg).Reconcile(ctx, sc, spec)
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(result.Changes[0].Action, result.Changes[0].Kind, strings.HasPrefix(keypair.Outputs(result.Status)["admin"].ID, "key-"))
-	// Output: create key-pair true
 }

@@ -283,7 +283,8 @@ func (b *balancer) endCrossZone(field plan.Field) {
 // modify adds an update of the balancer, which may be one that this pass creates.
 func (b *balancer) modify(fields []plan.Field, calls []awsapi.Call, do engine.Action, after ...plan.Key) {
 	step := engine.Step{Change: lifecycle.Update(b.ref(), fields...), Calls: calls, Needs: []plan.Reference{b.ref()}, Awaits: engine.AllDone(after...), Do: do}
-	if len(b.have.Listeners) > 0 && b.have.ID != "" && (b.Type != Classic || len(b.have.Targets) > 0) {
+	isPastFirstChecks := func(t ObservedTarget) bool { return t.State != initial } // Else a classic one is still being built.
+	if len(b.have.Listeners) > 0 && b.have.ID != "" && (b.Type != Classic || slices.ContainsFunc(b.have.Targets, isPastFirstChecks)) {
 		b.redirect(&step, cautionsOf(fields), b.have.flows(), b.classicFlows())
 	}
 	b.d.Add(step)

@@ -100,10 +100,15 @@ func (b *balancer) keepForOthers(g ObservedTargetGroup) {
 
 // holdForStranded fails a move that would leave the targets of a listener or a rule behind, with none in their place.
 func (b *balancer) holdForStranded(by plan.Reference, f forward) engine.Condition {
-	if !b.missesGroup(f) { // Else it may have targets.
+	facts, stranded := handover.Of(b.d), lists.Distinct(b.stranded[f.group.Name])
+	switch {
+	case b.missesGroup(f): // It may have targets.
+	case !slices.ContainsFunc(stranded, func(id string) bool { return !facts.IsUnlisted(id) }):
+		facts.RefuseMove(by, f.group.Name, "that cannot take "+strings.Join(stranded, ", "))
+	default:
 		b.d.Fail(by.Kind, by.Name, awserrors.Conflict.Errorf(
 			"its new target group cannot take %s; register %s targets (%s) with %s, or deregister the old ones",
-			strings.Join(lists.Distinct(b.stranded[f.group.Name]), ", "), f.TargetType, f.TargetIPAddressType,
+			strings.Join(stranded, ", "), f.TargetType, f.TargetIPAddressType,
 			cmp.Or(f.group.ID, b.awsNameOfGroup(f.group.Name))))
 	}
 	key := engine.Creating(kind.Successor, by.Name)

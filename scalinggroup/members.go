@@ -184,6 +184,11 @@ func (c *decision) move() {
 	c.Add(step)
 }
 
+// hasExtraMembers reports more than the group is to have, as while AWS replaces or moves one.
+func (g ObservedGroup) hasExtraMembers() bool {
+	return len(replaceable(g.Members)) > int(g.DesiredCapacity)
+}
+
 // awaitRefresh keeps the subnets as they are while a refresh has extra members. A move
 // would count one that is not healthy yet, and end the one that serves.
 func (c *decision) awaitRefresh() engine.Condition {
@@ -191,8 +196,7 @@ func (c *decision) awaitRefresh() engine.Condition {
 	if len(c.have.Refreshes) == 0 {
 		return engine.Done(key)
 	}
-	last, hasExtra := c.have.Refreshes[0], len(replaceable(c.have.Members)) > int(c.have.DesiredCapacity)
-	if last.active() || hasExtra && c.Now.Sub(last.Ended) < c.Window {
+	if last := c.have.Refreshes[0]; last.active() || c.have.hasExtraMembers() && c.Now.Sub(last.Ended) < c.Window {
 		c.Hold(engine.Hold{Key: key, ID: c.ref.ID, Message: "waits for its refresh to end", Watch: watch, Patience: maxRollout})
 	}
 	return engine.Done(key)

@@ -387,7 +387,7 @@ func (c *decision) start(last ObservedRefresh, old []ObservedMember, count int) 
 // the one that was launched for the move, though it is not healthy yet, and end another at once.
 func (c *decision) awaitSurplus() engine.Condition {
 	key := engine.Updating(kind.Rollout, c.Name+" (after the move)")
-	if len(replaceable(c.have.Members)) > int(c.have.DesiredCapacity) {
+	if c.have.hasExtraMembers() {
 		c.Hold(engine.Hold{Key: key, ID: c.ref.ID, Message: "waits for AWS to move its members", Watch: watch, Patience: handover.MaxDrain})
 	}
 	return engine.Done(key)

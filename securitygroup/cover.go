@@ -22,4 +22,9 @@ func coveredBy(g Grant, others []Grant) bool {
 	return slices.ContainsFunc(others, func(other Grant) bool { return ingress.fact("", other).Covers(rule) })
 }
 
+// takesOverFrom reports whether one of some grants may allow a packet that an old one does, peers included.
+func (dir direction) takesOverFrom(old Grant, grants []Grant) bool {
+	return slices.ContainsFunc(dir.facts("", grants), dir.fact("", old).MayShareTraffic)
+}
+
 func overlapsAny(g Grant, others []Grant) bool { return slices.ContainsFunc(others, g.Key().overlaps) }

@@ -109,7 +109,7 @@ func (p *planner) diffRules(m member, dir direction, want wanted) {
 			continue
 		}
 		keep, need := p.keepFor(want.awaited, surplus), handover.Of(p.Draft).NeedOfRule(dir.fact(m.ref.ID, surplus))
-		if overlapsAny(surplus, plain(withheld.grants)) {
+		if dir.takesOverFrom(surplus, plain(withheld.grants)) {
 			need.Until = append(need.Until, withheld.until...)
 		}
 		switch {
@@ -167,8 +167,10 @@ func (p *planner) revokeAfterAuthorize(r *replacement) {
 	}
 	step := r.interruptingRevoke(r.drop)
 	step.Awaits, step.Do = engine.AllDone(engine.Creating(kind.Rule, r.name)), r.revokeDropped
-	step.Enables = append(step.Enables, handover.Narrowed{})
-	handover.Of(p.Draft).Closes(step)
+	if step.Interrupts || r.group.ID == "" { // A rule that gives way to a wider one closes nothing.
+		step.Enables = append(step.Enables, handover.Narrowed{})
+		handover.Of(p.Draft).Closes(step)
+	}
 	p.Add(step)
 }
 
@@ -194,10 +196,8 @@ func (p *planner) narrowFirst(r *replacement, want wanted) {
 			first.add = append(first.add, g)
 		}
 	}
-	coming := r.dir.facts(r.group.ID, slices.Concat(later, want.toNewPeers))
-	isTakenOver := func(g ObservedGrant) bool {
-		return slices.ContainsFunc(coming, r.dir.fact(r.group.ID, g.Grant).MayShareTraffic)
-	}
+	coming := slices.Concat(later, want.toNewPeers)
+	isTakenOver := func(g ObservedGrant) bool { return r.dir.takesOverFrom(g.Grant, coming) }
 	if first.drop = slices.DeleteFunc(slices.Clone(r.drop), isTakenOver); len(first.drop) == 0 {
 		return
 	}

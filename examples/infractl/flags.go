@@ -114,7 +114,7 @@ func (o *options) flagSet() *flag.FlagSet {
 		flags.BoolVar(&o.release, "release", false, "show what release would do")
 	}
 	if o.is("plan", "destroy", "release", "policy") {
-		flags.StringVar(&o.kubernetesCluster, "kubernetes-cluster", "", "on destroy, also delete the load balancers, groups and interfaces that the Kubernetes cluster `NAME` left in the VPC")
+		flags.StringVar(&o.kubernetesCluster, "kubernetes-cluster", "", "on destroy, also delete what the Kubernetes cluster `NAME` left in the VPC")
 	}
 	if o.is("plan", "destroy", "policy") {
 		flags.BoolVar(&o.kubernetesInSubnets, "kubernetes-in-subnets", false, "with --kubernetes-cluster, also clear the owner's subnets in the user's VPC")

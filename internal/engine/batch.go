@@ -10,8 +10,7 @@ import (
 )
 
 // Batch makes the changes of several steps in one write, which AWS applies wholly or not at all.
-// The steps that point to the same Batch share it when they fall due together. They must declare the
-// same Calls, and each still needs a Do for when it runs alone.
+// The steps that point to the same Batch share it when they fall due together. They must declare the same Calls.
 type Batch struct {
 	// Do is the [Action] of all the runs at once.
 	Do func(ctx context.Context, runs []*Run) error
@@ -39,7 +38,7 @@ func (e *executor) inBatches(steps []Step, due []int) (groups [][]int) {
 }
 
 func (e *executor) wasRefused(step *Step) bool {
-	c := e.reader.recent.clocks[e.reader.clockName(step.Change)]
+	c := e.reader.clockOf(step)
 	return c.code != "" && !errors.Is(c.err, awserrors.Throttled)
 }
 

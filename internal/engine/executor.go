@@ -56,8 +56,10 @@ func execute(ctx context.Context, r *Reader, l *ledger, d *Draft, panics *flight
 }
 
 func newRun(r *Reader, l *ledger, d *Draft, step *Step) *Run {
-	return &Run{Reader: r, ledger: l, draft: d, step: step, clock: r.recent.clocks[r.clockName(step.Change)]}
+	return &Run{Reader: r, ledger: l, draft: d, step: step, clock: r.clockOf(step)}
 }
+
+func (r *Reader) clockOf(step *Step) clock { return r.recent.clocks[r.clockName(step.Change)] }
 
 // callerOf tells the limiter who is asking.
 func callerOf(id tags.Identity) string { return id.Owner + " " + id.Part }
@@ -122,8 +124,8 @@ func (e *executor) send(ctx context.Context, runs []*Run, sender *awsapi.Sender)
 	for _, run := range runs {
 		run.started = true
 	}
-	if len(runs) > 1 {
-		return runs[0].step.Batch.Do(sender.Attach(ctx), runs)
+	if batch := runs[0].step.Batch; batch != nil {
+		return batch.Do(sender.Attach(ctx), runs)
 	}
 	return runs[0].step.Do(sender.Attach(ctx), runs[0])
 }

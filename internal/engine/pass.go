@@ -27,8 +27,8 @@ type pass struct {
 	// replies are those of the pass's reads, the oldest of which were made at readAt.
 	replies *awsapi.Replies
 	readAt  time.Time
-	// followsPause reports that the last pass left its reads unfinished, and resumed that this one has taken them up.
-	followsPause, resumed bool
+	// fingerprint is the job's, once something has asked for it.
+	fingerprint fingerprint
 }
 
 // Plan reads and decides, and neither writes nor saves.

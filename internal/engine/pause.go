@@ -29,19 +29,18 @@ type pausedReads struct {
 // resume takes up the reads that the last pass left unfinished, if they are recent and of the same job.
 func (p *pass) resume() bool {
 	paused := p.reader.recent.paused
-	p.followsPause = paused != nil
-	p.resumed = p.followsPause && time.Since(paused.paused) <= maxPause && p.isAbout(paused.subject)
-	if p.resumed {
-		// Whether a window is over goes by when the reads began, or a resource that they missed would pass for gone too soon.
-		p.replies, p.readAt, p.reader = paused.replies, paused.began, p.newReader(paused.began)
+	if paused == nil || time.Since(paused.paused) > maxPause || !p.isAbout(paused.subject) {
+		return false
 	}
-	return p.resumed
+	// Whether a window is over goes by when the reads began, or a resource that they missed would pass for gone too soon.
+	p.replies, p.readAt, p.reader = paused.replies, paused.began, p.newReader(paused.began)
+	return true
 }
 
 // limitReads lets the pass's reads be cut short, unless the next pass might never make up for that: with
 // a new Service for each pass, say, or a caller that came back too late the last time.
-func (p *pass) limitReads() {
-	if !p.reader.firstPass && (!p.followsPause || p.resumed && time.Since(p.readAt) < maxPausedReads) {
+func (p *pass) limitReads(resumed bool) {
+	if !p.reader.firstPass && (p.reader.recent.paused == nil || resumed && time.Since(p.readAt) < maxPausedReads) {
 		p.replies = p.replies.Until(time.Now().Add(readPatience))
 	}
 	p.runtime.memory.update(p.reader.Owner, func(recent *recentWrites) { recent.paused = nil })

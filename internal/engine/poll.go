@@ -39,24 +39,29 @@ type snapshot struct {
 
 // subject is the job and the status for which some replies were read.
 type subject struct {
-	job    [sha256.Size]byte
+	job    fingerprint
 	status scope.Status
 }
 
 func (p *pass) subjectWith(status scope.Status) subject {
-	return subject{job: p.job.fingerprint(), status: *status.DeepCopy()}
+	return subject{job: p.jobFingerprint(), status: *status.DeepCopy()}
 }
 
 func (p *pass) isAbout(s subject) bool {
-	return s.status.Equal(p.loaded) && s.job == p.job.fingerprint()
+	return s.status.Equal(p.loaded) && s.job == p.jobFingerprint()
 }
 
-func (j Job) fingerprint() [sha256.Size]byte {
-	text, _ := json.Marshal(struct { // Specs are plain data, as they embed in a CRD.
-		Spec     Spec
-		Deleting bool
-	}{j.Spec, j.Deleting})
-	return sha256.Sum256(text)
+type fingerprint [sha256.Size]byte
+
+func (p *pass) jobFingerprint() fingerprint {
+	if p.fingerprint == (fingerprint{}) {
+		text, _ := json.Marshal(struct { // Specs are plain data, as they embed in a CRD.
+			Spec     Spec
+			Deleting bool
+		}{p.job.Spec, p.job.Deleting})
+		p.fingerprint = sha256.Sum256(text)
+	}
+	return p.fingerprint
 }
 
 // usableSnapshot returns nil if the pass must read in full.

@@ -66,7 +66,8 @@ func (p *pass) run(ctx context.Context) (plan.Result, error) {
 func (p *pass) runInFull(ctx context.Context, fresh *awsapi.Replies) (plan.Result, error) {
 	p.replies, p.readAt = fresh, time.Now()
 	expected := p.expectedReads()
-	if p.resume() {
+	resumed := p.resume()
+	if resumed {
 		expected = nil // It has had its turn.
 	}
 	done, retryAfter := p.admit(expected)
@@ -74,7 +75,7 @@ func (p *pass) runInFull(ctx context.Context, fresh *awsapi.Replies) (plan.Resul
 		return p.putOff(retryAfter), nil
 	}
 	defer done()
-	p.limitReads()
+	p.limitReads(resumed)
 	if p.mayJoinFleet() {
 		if l, t := p.confirm(ctx); t != nil && !p.replies.CutShort() {
 			done()

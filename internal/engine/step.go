@@ -35,7 +35,7 @@ type Step struct {
 	// Intent is set on a step that creates a resource with a status entry.
 	Intent *Intent
 	Do     Action
-	// Batch, if set, lets the step share its write with others.
+	// Batch, if set, takes the place of Do, and lets the step share its write with others.
 	Batch *Batch
 	// Watch, if set, are all the reads that show the change. While the job
 	// then waits, it repeats those, and need not read in full.

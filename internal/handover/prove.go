@@ -152,9 +152,13 @@ func (m *Map) refuseToStrand(t Takeover, p *Pool) {
 		}
 	}
 	if len(stranded) > 0 && p.Carried > 0 {
-		m.d.Refuse(check.Invalid("prune", "%s %s cannot move its traffic to %s, as the security groups of %s do not admit it; set prune, or list them",
-			t.By.Kind, t.By.Name, p.Name, summary(stranded)))
+		m.RefuseMove(t.By, p.Name, "the security groups of "+summary(stranded)+" do not admit it")
 	}
+}
+
+// RefuseMove refuses an edit that moves traffic to a pool which its only targets cannot follow, as they await a prune.
+func (m *Map) RefuseMove(by plan.Reference, pool, cause string) {
+	m.d.Refuse(check.Invalid("prune", "%s %s cannot move its traffic to %s, as %s; set prune, or list them again", by.Kind, by.Name, pool, cause))
 }
 
 // hasOnlyDownServers is for a pool with no target to come. It reports that the spec gives it machines, which have stopped or ended.

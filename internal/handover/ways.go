@@ -163,7 +163,7 @@ func (m *Map) Exposure(r Rule) []engine.Condition {
 	if m.Allows(r) {
 		return nil
 	}
-	return slices.Concat(m.exposureOfServers(r), m.exposureOfNames(r), m.exposureOfEndpoints(r), m.exposureToWaysOut(r))
+	return slices.Concat(m.exposureOfServers(r), m.exposureOfFronts(r), m.exposureOfNames(r), m.exposureOfEndpoints(r), m.exposureToWaysOut(r))
 }
 
 // DropsWayOut states the step that deletes a route to the NAT gateway with an address, once no name needs that.
@@ -200,8 +200,10 @@ func (m *Map) isNamedFromOutside(group string) bool {
 	})
 }
 
-// AdmitsInsideFirst reports a rule that waits for a route to go, and whose private ranges the name that moves inside needs at once.
-func (m *Map) AdmitsInsideFirst(r Rule) bool { return len(m.exposureToWaysOut(r)) > 0 }
+// AdmitsInsideFirst reports a rule that waits for a route or a load balancer to go, and whose private ranges the name that moves inside needs at once.
+func (m *Map) AdmitsInsideFirst(r Rule) bool {
+	return len(m.exposureToWaysOut(r))+len(m.exposureOfFronts(r)) > 0
+}
 
 // DropsEndpoint states the step that deletes an interface endpoint.
 func (m *Map) DropsEndpoint(deletion plan.Key) {
@@ -257,6 +259,26 @@ func (m *Map) ExposureInside(r Rule) (until []engine.Condition) {
 			if len(m.BeforeMove(name)) > 0 && slices.Contains(o.Has, r.Group) && slices.ContainsFunc(name.Left, isLeft) {
 				until = append(until, lists.Map(name.Left, func(address string) engine.Condition { return Idle(address) })...)
 			}
+		}
+	}
+	return until
+}
+
+// exposureOfFronts is for an internet-facing load balancer whose group is to have only private members.
+func (m *Map) exposureOfFronts(r Rule) (until []engine.Condition) {
+	if r.Egress || !r.Range.IsValid() || r.Range.Addr().IsPrivate() || m.provesThrough(r) {
+		return nil
+	}
+	for _, o := range m.occupants {
+		facesInternet := slices.ContainsFunc(m.fronts, func(f Front) bool { return !f.Internal && f.Name == o.Name && f.ID == o.ID })
+		switch facesInternet = facesInternet && o.Kind == kind.LoadBalancer; {
+		case o.Fate == Listed && slices.Contains(o.Wants, r.Group) && (facesInternet || o.WantsPublic):
+			return nil
+		case !facesInternet || !slices.Contains(o.Has, r.Group):
+		case o.Fate == Retired:
+			until = append(until, engine.Done(engine.Removing(o.Kind, o.Name)))
+		case o.Fate == Unlisted && m.losesAName(o.ID):
+			until = append(until, Idle(o.ID))
 		}
 	}
 	return until

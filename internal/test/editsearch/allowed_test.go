@@ -375,9 +375,11 @@ var allowedRefusals = []allowedRefusal{
 			return leavesGroup && changes(e, func(b *build) string { return b.SSH + " " + b.Egress })
 		},
 	}, {
-		reason: "the only targets await a prune, and do not admit the new port", phrase: "whose only targets await a prune",
+		reason: "the only targets await a prune, and cannot follow the listener", phrase: "whose only targets await a prune",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`prune: .* cannot move its traffic`),
-		only: func(e *edit) bool { return !e.spec.Prune && changes(e, func(b *build) string { return b.ServerGroup }) },
+		only: func(e *edit) bool {
+			return !e.spec.Prune && (e.to.Count == 0 || e.to.share() == "only" || changes(e, func(b *build) string { return b.share() }))
+		},
 	}, {
 		reason: "the VPC's range changes", phrase: "A VPC's or subnet's range",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(vpc\.cidr|zoneCount|zones)`),

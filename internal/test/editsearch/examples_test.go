@@ -245,6 +245,10 @@ var examples = map[string]string{
 	"a named machine turns public on another port":                                 "name=alias front=none -> tls=443 tier=public; prune",
 	"a group that awaits a prune leaves its last target group":                     "pool=group -> frontName=edge -> frontName=front port=8081 pool=machines; twist=third",
 	"an adopted endpoint serves the user's table":                                  "endpoint=gateway vpc=users usersTable -> port=8081; prune adopted",
+	"a rule widens behind a new ACL in the user's VPC":                             "tier=public ssh=vpc vpc=users -> ssh=anywhere acl=noSSH; prune",
+	"a load balancer turns internal and admits all":                                "name=alias source=office -> scheme=internal source=anywhere; prune",
+	"a rule narrows and gains IPv6 as a name leaves":                               "name=machine pool=group vpc=users -> source=office pool=machines; prune",
+	"an adopted classic balancer is replaced as reads lag":                         "name=alias front=classic retype=consent -> scheme=internal; prune adopted twist=lag seed=162140",
 
 	"named things are renamed":                                      "pool=group role=web groupAWSName roleAWSName rolePath scalingAWSName -> poolName=app role=app serverGroup=hosts; prune",
 	"named things are renamed with no status":                       "pool=group role=web groupAWSName roleAWSName scalingAWSName -> poolName=app role=app serverGroup=hosts; prune twist=lost-status",
@@ -267,6 +271,7 @@ var examples = map[string]string{
 
 // refusedExamples are edits that must be refused for a listed reason.
 var refusedExamples = map[string]string{
+	"machines that await a prune have no IPv6":                                    "count=2 -> count=0 ipv6=targets",
 	"machines that await a prune do not admit the new port":                       "count=2 serverGroup=hosts -> port=8081 count=0 serverGroup=servers",
 	"a machine's successor may need a way out that the old one must not have":     "name=alias -> nat=single egress=https serverGroup=hosts image=other; prune",
 	"a machine that awaits a prune would get a way out":                           "name=alias -> nat=single egress=closed serverGroup=hosts image=other",
