@@ -144,6 +144,9 @@ func (df *differ) needOfWayOut(t *desiredTable, deletion plan.Key, route Observe
 	for _, id := range t.subnetIDs() { // Servers may be moving to subnets that have a way out.
 		conditions = append(conditions, facts.Evacuating(id)...)
 	}
+	if len(conditions) > 0 {
+		facts.KeepsWayOut(deletion)
+	}
 	return conditions
 }
 

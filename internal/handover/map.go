@@ -52,6 +52,7 @@ type Map struct {
 	redirections     []redirection
 	droppedEndpoints []plan.Key
 	droppedWaysOut   []neededFlow
+	keptWaysOut      []plan.Key
 	// rulesOf and wantedRulesOf have the same rules by their groups. usedGroups are those that some occupant has or wants.
 	rulesOf, wantedRulesOf map[string][]Rule
 	usedGroups             map[string]bool

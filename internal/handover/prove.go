@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	awserrors "github.com/awsinfra/awsinfra/errors"
-	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/plan"
@@ -120,47 +119,6 @@ func (m *Map) Prove(t Takeover) Proof {
 	return proof
 }
 
-// admits reports whether a server's security groups may let in all that a pool is to send.
-func (m *Map) admits(s *Server, p *Pool) bool {
-	groups := m.occupantOf(s).Has
-	return len(groups) == 0 || !slices.ContainsFunc(p.WantedFlows, func(flow Flow) bool {
-		lets := func(r Rule) bool { return !r.Egress && r.carries(flow) }
-		return !slices.ContainsFunc(groups, func(group string) bool {
-			isUnread := len(m.rulesOf[group]) == 0 && !m.knowsRulesOf([]string{group})
-			return isUnread || slices.ContainsFunc(m.rulesOf[group], lets) || slices.ContainsFunc(m.wantedRulesOf[group], lets)
-		})
-	})
-}
-
-// refuseToStrand is for a move that could never end, as all the targets await a prune in groups that do not admit the new pool.
-func (m *Map) refuseToStrand(t Takeover, p *Pool) {
-	if m.hasListed(p) || m.lacksRules {
-		return
-	}
-	var stranded []string
-	for _, id := range m.behind(t.Old...) {
-		old := m.Pool(id)
-		if old == nil {
-			continue
-		}
-		for _, target := range old.Targets {
-			s := m.serverOf[target.ID]
-			if s == nil || s.Fate != Unlisted || m.admits(s, p) {
-				return
-			}
-			stranded = append(stranded, s.Name)
-		}
-	}
-	if len(stranded) > 0 && p.Carried > 0 {
-		m.RefuseMove(t.By, p.Name, "the security groups of "+summary(stranded)+" do not admit it")
-	}
-}
-
-// RefuseMove refuses an edit that moves traffic to a pool which its only targets cannot follow, as they await a prune.
-func (m *Map) RefuseMove(by plan.Reference, pool, cause string) {
-	m.d.Refuse(check.Invalid("prune", "%s %s cannot move its traffic to %s, as %s; set prune, or list them again", by.Kind, by.Name, pool, cause))
-}
-
 // hasOnlyDownServers is for a pool with no target to come. It reports that the spec gives it machines, which have stopped or ended.
 func (m *Map) hasOnlyDownServers(p *Pool) bool {
 	return slices.ContainsFunc(m.servers, func(s *Server) bool { return s.Down && s.IsFor(p.Destination) })
@@ -250,6 +208,13 @@ func (m *Map) ProveMembers(s *Server, ids []string) bool {
 			broken := t.Health == Failing && !serves && p.count(s, Target.isHealthy) > 0
 			if t.isHealthy() || broken || t.Health == Unchecked && !p.Wanted {
 				continue
+			}
+			if slices.ContainsFunc(m.fronts, func(f Front) bool { return f.Name == p.Balancer && f.ID == "" }) { // No clock runs yet.
+				m.d.Hold(engine.Hold{
+					Key: engine.Creating(kind.Successor, s.Name+" behind "+p.Balancer), ID: s.ID, Passive: true,
+					Message: "waits for " + p.Balancer + " to check its members",
+				})
+				return false
 			}
 			m.d.Hold(engine.Hold{
 				Key: engine.Creating(kind.Successor, s.Name+" in "+p.Name), ID: s.ID, Watch: p.Watch, Patience: m.patience(p),

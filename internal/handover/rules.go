@@ -168,40 +168,6 @@ func (m *Map) SendsUntil(change plan.Key, flow Flow) {
 	m.flows = append(m.flows, neededFlow{Flow: flow, until: change})
 }
 
-// redirection is a change after which a load balancer sends other flows to the targets that it has.
-type redirection struct {
-	change plan.Key
-	flows  []Flow
-}
-
-// SendsFrom states flows that a change begins. It waits for the servers whose security groups admit
-// those only once they have been replaced, or have joined others.
-func (m *Map) SendsFrom(change plan.Key, flows []Flow) {
-	m.redirections = append(m.redirections, redirection{change, flows})
-}
-
-func (m *Map) orderRedirections() {
-	admits := func(groups []string, flow Flow) bool {
-		return slices.ContainsFunc(slices.Concat(m.rules, m.wantedRules), func(r Rule) bool {
-			return !r.Egress && slices.Contains(groups, r.Group) && r.carries(flow)
-		})
-	}
-	for _, r := range m.redirections {
-		var need Need
-		for _, o := range m.changing() {
-			isClosed := func(flow Flow) bool { return admits(o.Lacks, flow) && !admits(sorted.Without(o.Has, o.Lacks), flow) }
-			// A successor that fails the old health check could never relieve it.
-			isStranded := o.Fate == Retired && slices.ContainsFunc(m.flows, func(old neededFlow) bool {
-				return old.until == r.change && !admits(o.Wants, old.Flow)
-			})
-			if o.Kind != kind.LoadBalancer && slices.ContainsFunc(r.flows, isClosed) && !isStranded {
-				need.add(o)
-			}
-		}
-		m.d.Prefer(r.change, need.Until...)
-	}
-}
-
 // Need is what still depends on something that the spec has dropped. The zero value is nothing.
 type Need struct {
 	// Until must hold before it goes.

@@ -38,7 +38,7 @@ func (m *Map) Vacating(balancerID, zone string) (conditions []engine.Condition) 
 			continue
 		}
 		if seen = append(seen, s); s.Fate == Unlisted { // It stays in the zone, so others must have the traffic.
-			conditions = append(append(conditions, Idle(s.ID)), m.awaitListed(s, zone)...)
+			conditions = append(append(conditions, Idle(s.ID)), m.awaitListed(s, "stays in "+zone)...)
 			continue
 		}
 		conditions = append(conditions, Vacated(s.ID))
@@ -50,7 +50,8 @@ func (m *Map) Vacating(balancerID, zone string) (conditions []engine.Condition) 
 }
 
 // awaitListed holds until each pool that an unlisted server shares with listed ones has a healthy target among those.
-func (m *Map) awaitListed(s *Server, zone string) (conditions []engine.Condition) {
+// The load balancer meanwhile does something, such as "stays in us-east-1a".
+func (m *Map) awaitListed(s *Server, meanwhile string) (conditions []engine.Condition) {
 	m.sortTargets()
 	for _, p := range m.pools {
 		listed := slices.DeleteFunc(slices.Clone(m.servers), func(next *Server) bool { return !next.joins(p) || next.Size == 0 })
@@ -59,11 +60,13 @@ func (m *Map) awaitListed(s *Server, zone string) (conditions []engine.Condition
 			continue
 		}
 		hold := engine.Hold{
-			Key: engine.Creating(kind.Successor, "of "+s.ID+" in "+p.Name+" in "+zone), ID: s.ID, Watch: p.Watch, ForSuccessor: true,
-			Message: p.Balancer + " stays in " + zone + " while " + p.describe(listed[0], 1), After: []plan.Key{listed[0].creating()},
+			Key: engine.Creating(kind.Successor, "of "+s.ID+" in "+p.Name+", which "+meanwhile), ID: s.ID, Watch: p.Watch, ForSuccessor: true,
+			Message: p.Balancer + " " + meanwhile + " while " + p.describe(listed[0], 1), After: []plan.Key{listed[0].creating()},
 		}
-		m.setClock(&hold, s, listed[0], p, 1)
-		m.d.Hold(hold)
+		if !m.d.Enables(engine.Done(hold.Key)) { // Several changes may ask.
+			m.setClock(&hold, s, listed[0], p, 1)
+			m.d.Hold(hold)
+		}
 		conditions = append(conditions, engine.Done(hold.Key))
 	}
 	return conditions

@@ -175,6 +175,8 @@ func (r *run) isLeftByAdoption(d difference) bool {
 		return r.drops("reservation")
 	case strings.HasPrefix(d.label, "<route-table unnamed") && d.isExtra: // A release gives the routes in the user's table to the user.
 		return first.on["usersTable"]
+	case d.label == "<subnet 10.0.255.0/24>" && strings.HasPrefix(d.fact, "tag ") && d.isExtra: // And the tags on the user's subnet.
+		return r.drops("usersSubnet")
 	case strings.HasPrefix(d.fact, "tenancy="): // An adopted VPC keeps its own, and passes it on.
 		return r.drops("dedicatedVPC")
 	case dropsVolume && first.KeepUID && (isOf(awstest.KindVolume) || strings.HasPrefix(d.fact, "volume ")): // A machine keeps its own.

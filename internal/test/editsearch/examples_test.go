@@ -249,6 +249,10 @@ var examples = map[string]string{
 	"a load balancer turns internal and admits all":                                "name=alias source=office -> scheme=internal source=anywhere; prune",
 	"a rule narrows and gains IPv6 as a name leaves":                               "name=machine pool=group vpc=users -> source=office pool=machines; prune",
 	"an adopted classic balancer is replaced as reads lag":                         "name=alias front=classic retype=consent -> scheme=internal; prune adopted twist=lag seed=162140",
+	"a health check moves to a port that only a machine's successor admits":        "-> uid=none serverGroup=hosts checkPort",
+	"egress opens while old members keep their way out":                            "pool=group egress=https nat=single -> pool=machines egress=open nat=none; prune seed=166286",
+	"a group waits long for its load balancer's successor":                         "retype=consent canary=tenth pool=group count=2 type=m5.large zones=3 -> front=network type=t3.large zones=1; prune seed=166250",
+	"a released tag stays on the user's subnet":                                    "vpc=users usersSubnet -> usersSubnet=false; prune adopted",
 
 	"named things are renamed":                                      "pool=group role=web groupAWSName roleAWSName rolePath scalingAWSName -> poolName=app role=app serverGroup=hosts; prune",
 	"named things are renamed with no status":                       "pool=group role=web groupAWSName roleAWSName scalingAWSName -> poolName=app role=app serverGroup=hosts; prune twist=lost-status",
