@@ -45,10 +45,13 @@ func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec 
 		}
 	}
 	var o Observed
-	// With the status lost, only a listing shows the one that a record or a scaling group is to leave.
-	unrecorded := len(r.Status.Resources) == 0 ||
-		slices.ContainsFunc(spec.LoadBalancers, func(lb LoadBalancer) bool { return recordOf(r, lb.Name).ID == "" })
+	// With the status lost, only a listing shows the one that a record or a scaling group is to leave, or whose rules machines must keep.
+	isLost := len(r.Status.Resources) == 0
+	unrecorded := isLost || slices.ContainsFunc(spec.LoadBalancers, func(lb LoadBalancer) bool { return recordOf(r, lb.Name).ID == "" })
 	basis, q := r.Basis, knownNames(r, spec, spec.Prune || (users.Records || users.ScalingGroups) && unrecorded)
+	if isLost && len(users.WithMachines) > 0 {
+		q.v2.all, q.classic.all = true, true
+	}
 	q.withTargets = users.WithMachines
 	err := flight.All(
 		func() (err error) { basis.References, err = inventory.References(ctx, r, wanted); return err },
@@ -125,7 +128,8 @@ func (q *query) api(classic bool) *selection {
 // followBalancers looks further for a load balancer that is missing: it may be of
 // the other API, or adopted. Unless it prunes, an idle pass makes no call here.
 func (q query) followBalancers(ctx context.Context, r *engine.Reader, spec Spec, o *Observed) error {
-	next, search := query{withTargets: q.withTargets}, spec.Prune
+	// With the status lost, one that the spec has dropped may have any name.
+	next, search := query{withTargets: q.withTargets}, spec.Prune || q.v2.all && len(r.Status.Resources) == 0
 	for _, lb := range spec.LoadBalancers {
 		if slices.ContainsFunc(o.LoadBalancers, func(found ObservedLoadBalancer) bool { return found.Name == lb.Name }) {
 			continue

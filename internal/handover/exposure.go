@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/awsinfra/awsinfra/internal/check"
 	"github.com/awsinfra/awsinfra/internal/engine"
 	"github.com/awsinfra/awsinfra/internal/kind"
 	"github.com/awsinfra/awsinfra/internal/lists"
@@ -143,8 +144,8 @@ func (m *Map) exposureOfFronts(r Rule) (until []engine.Condition) {
 		case !facesInternet || !slices.Contains(o.Has, r.Group):
 		case o.Fate == Retired:
 			until = append(until, engine.Done(engine.Removing(o.Kind, o.Name)))
-		case o.Fate == Unlisted && m.losesAName(o.ID):
-			until = append(until, Idle(o.ID))
+		case o.Fate == Unlisted:
+			until = append(until, m.untilPruned(o, r))
 		}
 	}
 	return until
@@ -167,13 +168,26 @@ func (m *Map) exposureOfServers(r Rule) (until []engine.Condition) {
 		case !o.Public || !slices.Contains(o.Has, r.Group):
 		case o.Fate == Retired:
 			until = append(until, engine.Done(engine.Removing(o.Kind, o.Name)))
-		case o.Fate == Listed && o.Kind == kind.ScalingGroup:
+		case o.Fate == Unlisted:
+			until = append(until, m.untilPruned(o, r))
+		case o.Kind == kind.ScalingGroup:
 			until = append(until, Replaced{})
-		case o.Fate == Listed:
-			until = append(until, engine.Done(engine.Updating(kind.Interface, o.Name)))
+		default:
+			until = append(until, engine.AllDone(engine.Updating(kind.Interface, o.Name), engine.Removing(kind.AddressAssociation, o.Name))...)
 		}
 	}
 	return until
+}
+
+// untilPruned fails a rule that would open the internet to something which stays until a prune, and is meant only for private members.
+func (m *Map) untilPruned(o Occupant, r Rule) engine.Condition {
+	key := engine.Creating(kind.Successor, "of "+o.Name+" in "+r.Group)
+	if !m.d.Enables(engine.Done(key)) {
+		m.d.Hold(engine.Hold{Key: key, ID: o.ID, Passive: true, Message: r.Group + " gets its rules for public ranges after a prune"})
+		m.d.Fail(o.Kind, o.Name, check.Invalid("prune",
+			"a rule of %s for %s would also apply to %s, which is public and not in the spec; set prune, or use another group", r.Group, r.Range, o.Name))
+	}
+	return engine.Done(key)
 }
 
 // ExposureOfAddress returns what should hold before a machine in some groups gets an Elastic IP.

@@ -381,6 +381,12 @@ var allowedRefusals = []allowedRefusal{
 			return !e.spec.Prune && (e.to.Count == 0 || e.to.share() == "only" || changes(e, func(b *build) string { return b.share() }))
 		},
 	}, {
+		reason: "a wider rule would apply to something public that awaits a prune", phrase: "If those await a prune, that rule alone is `Invalid`",
+		kind: awserrors.Invalid, text: regexp.MustCompile(`prune: a rule of .* would also apply to`), afterWrites: true,
+		only: func(e *edit) bool {
+			return !e.spec.Prune && slices.ContainsFunc(e.from, func(b *build) bool { return b.Tier == "public" || b.Front != "none" && b.Scheme != "internal" })
+		},
+	}, {
 		reason: "the VPC's range changes", phrase: "A VPC's or subnet's range",
 		kind: awserrors.Invalid, text: regexp.MustCompile(`network\.(vpc\.cidr|zoneCount|zones)`),
 		only: func(e *edit) bool { return changes(e, func(b *build) string { return b.spec.Network.VPC.CIDR }) },

@@ -253,6 +253,8 @@ var examples = map[string]string{
 	"egress opens while old members keep their way out":                            "pool=group egress=https nat=single -> pool=machines egress=open nat=none; prune seed=166286",
 	"a group waits long for its load balancer's successor":                         "retype=consent canary=tenth pool=group count=2 type=m5.large zones=3 -> front=network type=t3.large zones=1; prune seed=166250",
 	"a released tag stays on the user's subnet":                                    "vpc=users usersSubnet -> usersSubnet=false; prune adopted",
+	"a load balancer and its group are renamed with no status":                     "frontGroup=door -> frontName=edge frontGroup=front; twist=lost-status",
+	"a load balancer with a chosen name turns internal with no status":             "name=alias frontGroup=door nat=users balancerAWSName -> scheme=internal frontGroup=front; twist=lost-status seed=167723",
 
 	"named things are renamed":                                      "pool=group role=web groupAWSName roleAWSName rolePath scalingAWSName -> poolName=app role=app serverGroup=hosts; prune",
 	"named things are renamed with no status":                       "pool=group role=web groupAWSName roleAWSName scalingAWSName -> poolName=app role=app serverGroup=hosts; prune twist=lost-status",
@@ -275,6 +277,9 @@ var examples = map[string]string{
 
 // refusedExamples are edits that must be refused for a listed reason.
 var refusedExamples = map[string]string{
+	"a public machine that awaits a prune would get a wider rule":                 "tier=public egress=closed -> tier=private egress=https",
+	"a public load balancer that awaits a prune would admit all":                  "name=alias source=office -> scheme=internal source=anywhere",
+	"a rule widens as a machine that cannot move loses its Elastic IP":            "tier=public elasticIP=door keepUID ssh=vpc -> tier=private ssh=anywhere; prune",
 	"machines that await a prune have no IPv6":                                    "count=2 -> count=0 ipv6=targets",
 	"machines that await a prune do not admit the new port":                       "count=2 serverGroup=hosts -> port=8081 count=0 serverGroup=servers",
 	"a machine's successor may need a way out that the old one must not have":     "name=alias -> nat=single egress=https serverGroup=hosts image=other; prune",
