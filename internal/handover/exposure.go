@@ -49,10 +49,8 @@ func (m *Map) KeepsWayOut(deletion plan.Key) { m.keptWaysOut = append(m.keptWays
 
 // exposureByWaysOut is for an outbound rule of servers that are to have no way out, and still have one.
 func (m *Map) exposureByWaysOut(r Rule) []engine.Condition {
-	needsRule := func(o Occupant) bool {
-		return slices.Contains(o.Wants, r.Group) && (o.WantsPublic || o.Kind == kind.LoadBalancer)
-	}
-	if len(m.keptWaysOut) == 0 || !r.Egress || !r.isForPublicIPv4() || !m.isOccupied(r.Group) || slices.ContainsFunc(m.occupants, needsRule) {
+	needsRule := func(o Occupant) bool { return o.WantsPublic || o.Kind == kind.LoadBalancer }
+	if len(m.keptWaysOut) == 0 || !r.Egress || !r.isForPublicIPv4() || !m.isOccupied(r.Group) || m.isWantedBy(r.Group, needsRule) {
 		return nil
 	}
 	return engine.AllDone(m.keptWaysOut...)
@@ -91,9 +89,12 @@ func (m *Map) exposureOfEndpoints(r Rule) []engine.Condition {
 
 // isOfBalancer reports a group that a load balancer is to be in. That reaches its targets by the group's outbound rules.
 func (m *Map) isOfBalancer(group string) bool {
-	return slices.ContainsFunc(m.occupants, func(o Occupant) bool {
-		return o.Kind == kind.LoadBalancer && slices.Contains(o.Wants, group)
-	})
+	return m.isWantedBy(group, func(o Occupant) bool { return o.Kind == kind.LoadBalancer })
+}
+
+// isWantedBy reports whether an occupant that passes a test is to be in a group.
+func (m *Map) isWantedBy(group string, test func(Occupant) bool) bool {
+	return slices.ContainsFunc(m.occupants, func(o Occupant) bool { return slices.Contains(o.Wants, group) && test(o) })
 }
 
 // exposureOfNames is for a load balancer that a name is leaving, or that is replaced. Clients would reach its new ports by that name.
@@ -136,12 +137,15 @@ func (m *Map) exposureOfFronts(r Rule) (until []engine.Condition) {
 	if r.Egress || !r.Range.IsValid() || r.Range.Addr().IsPrivate() || m.provesThrough(r) {
 		return nil
 	}
+	facesInternet := func(o Occupant) bool {
+		return o.Kind == kind.LoadBalancer && slices.ContainsFunc(m.fronts, func(f Front) bool { return !f.Internal && f.Name == o.Name && f.ID == o.ID })
+	}
+	if m.isWantedBy(r.Group, func(o Occupant) bool { return facesInternet(o) || o.WantsPublic }) {
+		return nil
+	}
 	for _, o := range m.occupants {
-		facesInternet := slices.ContainsFunc(m.fronts, func(f Front) bool { return !f.Internal && f.Name == o.Name && f.ID == o.ID })
-		switch facesInternet = facesInternet && o.Kind == kind.LoadBalancer; {
-		case o.Fate == Listed && slices.Contains(o.Wants, r.Group) && (facesInternet || o.WantsPublic):
-			return nil
-		case !facesInternet || !slices.Contains(o.Has, r.Group):
+		switch {
+		case !slices.Contains(o.Has, r.Group) || !facesInternet(o):
 		case o.Fate == Retired:
 			until = append(until, engine.Done(engine.Removing(o.Kind, o.Name)))
 		case o.Fate == Unlisted:
@@ -160,11 +164,14 @@ func (m *Map) exposureOfServers(r Rule) (until []engine.Condition) {
 	passesName := slices.ContainsFunc(m.occupants, func(o Occupant) bool {
 		return o.Public && slices.Contains(o.Has, r.Group) && m.losesAName(o.ID)
 	})
+	needsRule := func(o Occupant) bool {
+		return o.WantsPublic || o.Kind == kind.LoadBalancer || m.IsNamed(o.Reference) && !passesName
+	}
+	if m.isWantedBy(r.Group, needsRule) {
+		return nil
+	}
 	for _, o := range m.occupants {
-		needsRule := o.WantsPublic || o.Kind == kind.LoadBalancer || m.IsNamed(o.Reference) && !passesName
 		switch {
-		case o.Fate == Listed && slices.Contains(o.Wants, r.Group) && needsRule:
-			return nil
 		case !o.Public || !slices.Contains(o.Has, r.Group):
 		case o.Fate == Retired:
 			until = append(until, engine.Done(engine.Removing(o.Kind, o.Name)))

@@ -255,6 +255,7 @@ var examples = map[string]string{
 	"a released tag stays on the user's subnet":                                    "vpc=users usersSubnet -> usersSubnet=false; prune adopted",
 	"a load balancer and its group are renamed with no status":                     "frontGroup=door -> frontName=edge frontGroup=front; twist=lost-status",
 	"a load balancer with a chosen name turns internal with no status":             "name=alias frontGroup=door nat=users balancerAWSName -> scheme=internal frontGroup=front; twist=lost-status seed=167723",
+	"a public machine that awaits a prune shares a wider rule with its successor":  "name=alias front=none source=office tier=public uid=2 nat=single -> uid=none nat=perZone",
 
 	"named things are renamed":                                      "pool=group role=web groupAWSName roleAWSName rolePath scalingAWSName -> poolName=app role=app serverGroup=hosts; prune",
 	"named things are renamed with no status":                       "pool=group role=web groupAWSName roleAWSName scalingAWSName -> poolName=app role=app serverGroup=hosts; prune twist=lost-status",
