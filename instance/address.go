@@ -160,6 +160,7 @@ func (c *decision) ensureAddress(address plan.Reference, heldByOwn bool) {
 	// The address that it was launched with is free for anyone from then on, so a record leaves that first.
 	ephemeral := importer.If(!m.PublicIPIsElastic, m.PublicIP)
 	step.Awaits = append(step.Awaits, handover.Idle(ephemeral))
+	handover.Of(c.Draft).GivesUp(ephemeral)
 	handover.Opens(&step)
 	if m.ID != "" {
 		step = c.marking(markAddress, step)

@@ -79,6 +79,7 @@ func (c *decision) updatePublicIP() {
 		step.Enables = []engine.Condition{ready.NoPublicAddresses(m.VPCID)}
 		step.Interrupt("closes the connections to %s", m.PublicIP)
 		handover.Of(c.Draft).Closes(step)
+		handover.Of(c.Draft).GivesUp(m.PublicIP)
 		c.awaitOutput(step, "publicIP")
 	}
 	c.Add(step)

@@ -111,9 +111,17 @@ func (e *router) keepRoutesOfLeavingName() {
 	}
 	for _, r := range slices.Concat(e.rules, e.dropped) {
 		for _, key := range r.changes() {
-			e.d.Prefer(key, handover.Idle(e.have.ID))
+			if !e.onlyStartsChecks(r, key) { // The name's successor may be waiting for those.
+				e.d.Prefer(key, handover.Idle(e.have.ID))
+			}
 		}
 	}
+}
+
+// onlyStartsChecks reports the change that gives a rule a group with weight 0, or creates it parked. Another then moves the requests.
+func (e *router) onlyStartsChecks(r *route, key plan.Key) bool {
+	return key == engine.Updating(kind.ListenerRule, r.name) && e.d.Plans(engine.Updating(kind.ListenerRule, later(r.name))) ||
+		key == engine.Creating(kind.ListenerRule, r.name) && e.d.Plans(r.conditionsKey())
 }
 
 // move changes all priorities in one call, so that requests meet the old order or the new.

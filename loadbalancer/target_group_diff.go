@@ -248,8 +248,11 @@ func (b *balancer) modifyGroup(ref plan.Reference, f forward, fields []plan.Fiel
 		return
 	}
 	step := engine.Step{Change: lifecycle.Update(ref, fields...), Calls: calls, Needs: []plan.Reference{ref}, Awaits: engine.AllDone(after...), Do: do}
-	if ref.ID != "" && len(weighted(f.own)) > 0 {
+	if ref.ID != "" && len(f.own) > 0 { // With weight 0 it is checked all the same, and AWS replaces the members that fail.
 		b.redirect(&step, cautionsOf(fields), awsapi.OrZero(b.groupByARN(ref.ID)).flows(), f.flows())
+	}
+	if len(weighted(f.own)) == 0 {
+		step.Interrupts, step.Caution = false, ""
 	}
 	b.d.Add(step)
 }

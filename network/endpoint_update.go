@@ -179,7 +179,7 @@ func modifyEndpoint(ctx context.Context, run *engine.Run, id string, in ec2.Modi
 // editOfTables leaves a table that the spec does not name while that is another's, or an unlisted subnet's.
 func (df *differ) editOfTables(desired desiredEndpoint, found ObservedEndpoint) memberEdit {
 	joined := found.usersTables()
-	return memberEditOf(desired.tables, found.RouteTableIDs, func(id string) bool {
+	return df.memberEditOf(desired.tables, found.RouteTableIDs, func(id string) bool {
 		table, _ := withID(df.observed.RouteTables, id)
 		inUse := slices.ContainsFunc(df.observed.Subnets, func(s ObservedSubnet) bool { return table.Associations[s.ID] != "" && !df.spec.lists(s) })
 		if slices.Contains(joined, id) {
@@ -190,7 +190,7 @@ func (df *differ) editOfTables(desired desiredEndpoint, found ObservedEndpoint) 
 }
 
 func (df *differ) editOfSubnets(desired desiredEndpoint, found ObservedEndpoint) memberEdit {
-	return memberEditOf(desired.subnets, found.SubnetIDs, func(id string) bool {
+	return df.memberEditOf(desired.subnets, found.SubnetIDs, func(id string) bool {
 		subnet, _ := withID(df.observed.Subnets, id)
 		return !df.Stays(id) || slices.ContainsFunc(desired.subnets, func(ref plan.Reference) bool { return ref.Zone == subnet.Zone })
 	})
@@ -199,7 +199,7 @@ func (df *differ) editOfSubnets(desired desiredEndpoint, found ObservedEndpoint)
 // editOfGroups takes, for a spec that lists none, only the groups that an earlier one listed.
 func (df *differ) editOfGroups(desired desiredEndpoint, found ObservedEndpoint) memberEdit {
 	if len(desired.groups) > 0 {
-		return memberEditOf(desired.groups, found.SecurityGroupIDs, func(string) bool { return true })
+		return df.memberEditOf(desired.groups, found.SecurityGroupIDs, func(string) bool { return true })
 	}
 	edit := memberEdit{remove: df.observed.onceListedGroups(found)}
 	if df.observed.returnsToDefaultGroup(found) {
@@ -229,10 +229,10 @@ type memberEdit struct {
 }
 
 // memberEditOf removes nothing while a member is unresolved, as it may be one that is there.
-func memberEditOf(want []plan.Reference, have []string, removable func(id string) bool) (edit memberEdit) {
+func (df *differ) memberEditOf(want []plan.Reference, have []string, removable func(id string) bool) (edit memberEdit) {
 	resolved := true
 	for _, ref := range want {
-		resolved = resolved && ref.ID != ""
+		resolved = resolved && (ref.ID != "" || df.Plans(engine.Creating(ref.Kind, ref.Name))) // Else reads may be missing one that it has.
 		if !slices.Contains(have, ref.ID) {
 			edit.add = append(edit.add, ref)
 		}

@@ -240,5 +240,5 @@ func (p *planner) await(s side, grants []awaited, later, undecided []ObservedGra
 
 // makesAddresses reports a change that gives the VPC a range, or a NAT gateway its address.
 func makesAddresses(key plan.Key) bool {
-	return key.Action == plan.Create && (key.Kind == kind.VPCRange || key.Kind == kind.ElasticIP)
+	return key.Action == plan.Create && (key.Kind == kind.VPCRange || key.Kind == kind.ElasticIP || key.Kind == kind.NATGateway)
 }

@@ -106,6 +106,7 @@ func (m *Map) exposureOfNames(r Rule) (until []engine.Condition) {
 		switch {
 		case slices.Contains(o.Wants, r.Group) && m.IsNamed(o.Reference):
 			return nil
+		case r.Range.IsSingleIP() && r.isForPublicIPv4() && !m.facesInternet(o): // No such client reaches it, and a route may await the rule.
 		case o.Kind == kind.LoadBalancer && slices.Contains(o.Has, r.Group) && m.losesAName(o.ID):
 			until = append(until, Idle(o.ID))
 		case o.Kind == kind.LoadBalancer && slices.Contains(o.Has, r.Group) && o.Fate == Retired:
@@ -137,15 +138,12 @@ func (m *Map) exposureOfFronts(r Rule) (until []engine.Condition) {
 	if r.Egress || !r.Range.IsValid() || r.Range.Addr().IsPrivate() || m.provesThrough(r) {
 		return nil
 	}
-	facesInternet := func(o Occupant) bool {
-		return o.Kind == kind.LoadBalancer && slices.ContainsFunc(m.fronts, func(f Front) bool { return !f.Internal && f.Name == o.Name && f.ID == o.ID })
-	}
-	if m.isWantedBy(r.Group, func(o Occupant) bool { return facesInternet(o) || o.WantsPublic }) {
+	if m.isWantedBy(r.Group, func(o Occupant) bool { return m.facesInternet(o) || o.WantsPublic }) {
 		return nil
 	}
 	for _, o := range m.occupants {
 		switch {
-		case !slices.Contains(o.Has, r.Group) || !facesInternet(o):
+		case !slices.Contains(o.Has, r.Group) || !m.facesInternet(o):
 		case o.Fate == Retired:
 			until = append(until, engine.Done(engine.Removing(o.Kind, o.Name)))
 		case o.Fate == Unlisted:
@@ -153,6 +151,10 @@ func (m *Map) exposureOfFronts(r Rule) (until []engine.Condition) {
 		}
 	}
 	return until
+}
+
+func (m *Map) facesInternet(o Occupant) bool {
+	return o.Kind == kind.LoadBalancer && slices.ContainsFunc(m.fronts, func(f Front) bool { return !f.Internal && f.Name == o.Name && f.ID == o.ID })
 }
 
 // exposureOfServers is for old servers with public addresses that their successors lack.

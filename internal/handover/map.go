@@ -24,8 +24,8 @@ type Map struct {
 	d *engine.Draft
 
 	// links lead from a resource to those that it sends traffic to now.
-	links     map[string][]string
-	addresses []string
+	links              map[string][]string
+	addresses, givenUp []string
 	// leaving has the resources from which traffic is being taken, with all that is behind them.
 	leaving map[string]bool
 	exits   []exit
@@ -128,9 +128,13 @@ func (m *Map) Addresses() []string { return m.addresses }
 // Knows reports whether a DNS name or an address is that of one of the pass's resources.
 func (m *Map) Knows(address string) bool { return len(m.links[address]) > 0 }
 
-// Releases reports whether the pass deletes all that has an address, so that it is then nobody's.
+// GivesUp states an automatic public address that a machine is to lose.
+func (m *Map) GivesUp(address string) { m.givenUp = append(m.givenUp, address) }
+
+// Releases reports whether the pass gives up an address or deletes all that has it, so that it is then nobody's.
 func (m *Map) Releases(address string) bool {
-	return m.Knows(address) && !slices.ContainsFunc(m.links[address], func(id string) bool { return !m.d.Destroys(id) })
+	stays := func(id string) bool { return !m.d.Destroys(id) }
+	return m.Knows(address) && (slices.Contains(m.givenUp, address) || !slices.ContainsFunc(m.links[address], stays))
 }
 
 // Move is a change that takes traffic from some resources.

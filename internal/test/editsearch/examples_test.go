@@ -256,6 +256,12 @@ var examples = map[string]string{
 	"a load balancer and its group are renamed with no status":                     "frontGroup=door -> frontName=edge frontGroup=front; twist=lost-status",
 	"a load balancer with a chosen name turns internal with no status":             "name=alias frontGroup=door nat=users balancerAWSName -> scheme=internal frontGroup=front; twist=lost-status seed=167723",
 	"a public machine that awaits a prune shares a wider rule with its successor":  "name=alias front=none source=office tier=public uid=2 nat=single -> uid=none nat=perZone",
+	"a name leaves for a machine whose new target group only a rule has":           "name=machine port=8081 api=swapped pool=group balancerAWSName -> port=8080 pool=machines; prune",
+	"a dropped name has the address that an Elastic IP replaces":                   "name=machine tier=public -> zone=private elasticIP=gate",
+	"a group with weight 0 gets a health check whose rule is refused":              "canary=all pool=group -> checkPort; prune twist=refusal",
+	"a rule for the NAT addresses follows a gateway to the user's address":         "front=network source=office nat=single -> front=application frontGroup=door nat=none -> front=network frontGroup=front nat=users; prune twist=third",
+	"a name leaves an internal load balancer as the NAT gateway changes":           "name=machine front=network scheme=internal source=office pool=group tier=public nat=users -> front=classic nat=listed; prune",
+	"an endpoint drops tables as it gains a new one":                               "front=classic zones=1 endpoint=gateway -> zones=2 endpointPlace; prune",
 
 	"named things are renamed":                                      "pool=group role=web groupAWSName roleAWSName rolePath scalingAWSName -> poolName=app role=app serverGroup=hosts; prune",
 	"named things are renamed with no status":                       "pool=group role=web groupAWSName roleAWSName scalingAWSName -> poolName=app role=app serverGroup=hosts; prune twist=lost-status",
