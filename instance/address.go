@@ -242,6 +242,7 @@ func (c *decision) dropAddress() {
 		if m.isAdopted() && !c.getsAutomaticIP() { // An automatic address that it gets in its place is then known for the library's doing.
 			step = c.marking(markPublicIP, step)
 		}
+		handover.Of(c.Draft).Closes(step)
 		c.Add(c.unmarking(markAddress, step))
 		c.foreseeLossOfAutomaticIP(step.Key())
 	case m.ID == record.ID && c.Pending(record):

@@ -133,9 +133,14 @@ func (b *balancer) decideAddresses() (coming fixedAddresses) {
 		}
 	}
 	for _, subnet := range chosen {
-		if have := b.have.Addresses[subnet.ID]; have != "" && b.d.Destroys(have) {
+		isListed := func(given Address) bool { return b.d.Resolve(kind.Subnet, given.Subnet).ID == subnet.ID }
+		switch have := b.have.Addresses[subnet.ID]; {
+		case have == "":
+		case b.d.Destroys(have):
 			b.d.Refuse(check.Invalid(b.field("addresses"), "the balancer keeps %s for as long as it is in %s, so that cannot be released; "+
 				"list the address, or give the balancer a new name", have, subnet.ID))
+		case !slices.ContainsFunc(b.Addresses, isListed):
+			b.d.Drift(kind.LoadBalancer, b.Name, b.have.ID, "keeps the fixed address %s for as long as it is in %s", have, subnet.ID)
 		}
 	}
 	sorted.By(coming, func(a fixedAddress) string { return engine.Label(a.subnet) })

@@ -228,11 +228,11 @@ type memberEdit struct {
 	remove []string
 }
 
-// memberEditOf removes nothing while a member is unresolved, as it may be one that is there.
+// memberEditOf removes nothing while reads miss a member, as it may be one that is there.
 func (df *differ) memberEditOf(want []plan.Reference, have []string, removable func(id string) bool) (edit memberEdit) {
 	resolved := true
 	for _, ref := range want {
-		resolved = resolved && (ref.ID != "" || df.Plans(engine.Creating(ref.Kind, ref.Name))) // Else reads may be missing one that it has.
+		resolved = resolved && (ref.ID != "" || df.Plans(engine.Creating(ref.Kind, ref.Name)))
 		if !slices.Contains(have, ref.ID) {
 			edit.add = append(edit.add, ref)
 		}

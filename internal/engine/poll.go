@@ -162,7 +162,13 @@ func (p *pass) snapshotAfter(t *tally, stored scope.Status) *snapshot {
 	if len(t.failures) > 0 {
 		maxAge = min(maxAge, maxFailureAge)
 	}
-	return &snapshot{replies: p.replies, read: p.readAt, expires: p.readAt.Add(maxAge), watch: watch, subject: p.subjectWith(stored)}
+	expires := p.readAt.Add(maxAge)
+	for _, hold := range t.draft.holds { // What a read missed within a window must not pass for gone because time has passed since.
+		if !hold.Until.IsZero() && hold.Until.Before(expires) {
+			expires = hold.Until
+		}
+	}
+	return &snapshot{replies: p.replies, read: p.readAt, expires: expires, watch: watch, subject: p.subjectWith(stored)}
 }
 
 // watchIntervals says how often each read that the holds watch is worth making. While launches wait for a

@@ -205,6 +205,8 @@ func normalize(r awstest.Resource, key, value string, isMember bool, history []m
 		return value, now.on["addonVersion"] || !ever(func(m model) bool { return m.on["addonVersion"] && m.version() == now.version() })
 	case key == "values" && r.Kind == awstest.KindEKSAddon: // An update can only empty them, which means the same as none.
 		return value, value != "{}"
+	case strings.HasPrefix(key, "address ") && r.Config["scheme"] == "internal": // AWS cannot take it back, so it stays as drift.
+		return value, now.on["balancerAddress"] || !ever(func(m model) bool { return m.on["balancerAddress"] })
 	case key == "boundary": // To be safe, this is never removed.
 		return value, now.on["boundary"]
 	}
@@ -279,16 +281,17 @@ func (got description) differences(want description) (found []difference) {
 }
 
 // withoutPrunable drops what may await a prune: resources and records that the spec lacks, and what those need.
-func withoutPrunable(all []difference) []difference {
+func withoutPrunable(all []difference, wasAdopted bool) []difference {
 	unlisted := keep(all, func(d difference) bool { return d.isExtra && d.fact == "" })
 	hasUnlisted := func(kind string) bool {
 		return slices.ContainsFunc(unlisted, func(d difference) bool { return strings.HasPrefix(d.label, "<"+kind) })
 	}
 	// An unlisted machine, group or load balancer serves on, so it keeps its rules, its address and its way out.
 	servesOn := hasUnlisted("instance ") || hasUnlisted("load-balancer") || hasUnlisted("classic-load-balancer")
-	// A replaced key pair, or an adopted set of DHCP options, stays beside its successor and has the same label.
+	// A replaced key pair, or an adopted flow log or set of DHCP options, stays beside its successor and has the same label.
 	twins := keep(all, func(d difference) bool {
-		return d.isExtra && d.fact == "count=2" && (strings.HasPrefix(d.label, "<key-pair ") || strings.HasPrefix(d.label, "<dhcp-options "))
+		isOf := func(kind string) bool { return strings.HasPrefix(d.label, "<"+kind+" ") }
+		return d.isExtra && d.fact == "count=2" && (isOf("key-pair") || isOf("dhcp-options") || isOf("flow-log") && wasAdopted)
 	})
 	return keep(all, func(d difference) bool {
 		switch {

@@ -299,7 +299,7 @@ func (r *run) checkAccount(e *edit) {
 		found = slices.DeleteFunc(found, r.isLeftByAdoption)
 	}
 	if !e.spec.Prune {
-		found = withoutPrunable(found)
+		found = withoutPrunable(found, r.adopted)
 	}
 	if len(found) > 0 {
 		var lines []string

@@ -262,6 +262,9 @@ var examples = map[string]string{
 	"a rule for the NAT addresses follows a gateway to the user's address":         "front=network source=office nat=single -> front=application frontGroup=door nat=none -> front=network frontGroup=front nat=users; prune twist=third",
 	"a name leaves an internal load balancer as the NAT gateway changes":           "name=machine front=network scheme=internal source=office pool=group tier=public nat=users -> front=classic nat=listed; prune",
 	"an endpoint drops tables as it gains a new one":                               "front=classic zones=1 endpoint=gateway -> zones=2 endpointPlace; prune",
+	"a probe is made again from reads that lag":                                    "name=alias tls=80 source=office targets=named api=swapped poolName=app count=2 type=m5.large image=family endpoint=gateway checkPort reservation -> api=none checkPort=false; prune twist=lag seed=173953",
+	"an adopted flow log changes without prune":                                    "tier=public flowLog -> tier=private; adopted",
+	"an internal balancer's fixed address is dropped":                              "front=network scheme=internal balancerAddress -> balancerAddress=false; prune",
 
 	"named things are renamed":                                      "pool=group role=web groupAWSName roleAWSName rolePath scalingAWSName -> poolName=app role=app serverGroup=hosts; prune",
 	"named things are renamed with no status":                       "pool=group role=web groupAWSName roleAWSName scalingAWSName -> poolName=app role=app serverGroup=hosts; prune twist=lost-status",
@@ -284,6 +287,7 @@ var examples = map[string]string{
 
 // refusedExamples are edits that must be refused for a listed reason.
 var refusedExamples = map[string]string{
+	"a machine that cannot move loses its Elastic IP and gets a name":             "name=alias tier=public elasticIP=users keepUID -> name=machine tier=private; prune",
 	"a public machine that awaits a prune would get a wider rule":                 "tier=public egress=closed -> tier=private egress=https",
 	"a public load balancer that awaits a prune would admit all":                  "name=alias source=office -> scheme=internal source=anywhere",
 	"a rule widens as a machine that cannot move loses its Elastic IP":            "tier=public elasticIP=door keepUID ssh=vpc -> tier=private ssh=anywhere; prune",
