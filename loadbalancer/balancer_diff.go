@@ -222,10 +222,14 @@ func (b *balancer) create(retired retirees) {
 		awaits = append(awaits, ready.InternetGateway(kind.VPCName))
 	}
 	want := lifecycle.Wanted[ObservedLoadBalancer]{Name: b.Name, AWSName: cmp.Or(b.AWSName, naming.Balancer(b.d.Owner, b.Name)), Tags: wanted}
-	b.d.Add(b.Type.api().Creation(want, &lifecycle.Creation[blueprint]{
+	creation := b.Type.api().Creation(want, &lifecycle.Creation[blueprint]{
 		Want: blueprint{b.LoadBalancer, subnets, b.securityGroups, b.addresses}, Fields: fields,
 		Needs: append(b.needs(), b.addresses.needs()...), Awaits: awaits, Known: engine.Attributes(attrType, string(b.Type)),
-	}))
+	})
+	if b.Type == Classic { // It comes with its listeners.
+		handover.Opens(&creation)
+	}
+	b.d.Add(creation)
 }
 
 func (b *balancer) update() {

@@ -63,10 +63,7 @@ func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec 
 			err = next(ctx, r, spec, &o)
 		}
 	}
-	isUnlisted := func(have ObservedLoadBalancer) bool {
-		return !slices.ContainsFunc(spec.LoadBalancers, func(lb LoadBalancer) bool { return lb.Name == have.Name })
-	}
-	mayMove := users.Records && (len(o.LoadBalancers) > 1 || slices.ContainsFunc(o.LoadBalancers, isUnlisted))
+	mayMove := users.Records && (len(o.LoadBalancers) > 1 || o.hasUnlisted(spec))
 	if err == nil && (mayMove || r.AwaitsHealth) {
 		err = o.readAllTargets(ctx, r)
 	}
@@ -74,6 +71,12 @@ func (component) ObserveWithTargets(ctx context.Context, r *engine.Reader, spec 
 		err = o.dropDeletedUsers(ctx, r)
 	}
 	return o, err
+}
+
+func (o *Observed) hasUnlisted(spec Spec) bool {
+	return slices.ContainsFunc(o.LoadBalancers, func(have ObservedLoadBalancer) bool {
+		return !slices.ContainsFunc(spec.LoadBalancers, func(lb LoadBalancer) bool { return lb.Name == have.Name })
+	})
 }
 
 // knownNames selects what the spec and the status name, or all that the owner may have.
@@ -178,6 +181,7 @@ func (q query) followGroups(ctx context.Context, r *engine.Reader, spec Spec, o 
 			}
 		}
 	}
+	next.groups.all = q.v2.all && !q.groups.all && o.hasUnlisted(spec) // The status is lost, and with it the names of its groups.
 	families := familiesOf(*o)
 	for _, lb := range spec.LoadBalancers {
 		f := families[lb.Name]

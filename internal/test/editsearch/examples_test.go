@@ -265,6 +265,9 @@ var examples = map[string]string{
 	"a probe is made again from reads that lag":                                    "name=alias tls=80 source=office targets=named api=swapped poolName=app count=2 type=m5.large image=family endpoint=gateway checkPort reservation -> api=none checkPort=false; prune twist=lag seed=173953",
 	"an adopted flow log changes without prune":                                    "tier=public flowLog -> tier=private; adopted",
 	"an internal balancer's fixed address is dropped":                              "front=network scheme=internal balancerAddress -> balancerAddress=false; prune",
+	"public members get a load balancer as they lose their addresses":              "front=none pool=group tier=public -> front=network noPublicIP; prune",
+	"a classic balancer is renamed while a route cannot be deleted":                "front=classic nat=listed -> frontName=edge nat=none; prune twist=refusal seed=181855",
+	"a dropped load balancer's group is found with no status":                      "front=network targets=named -> front=classic; twist=lost-status seed=181894",
 
 	"named things are renamed":                                      "pool=group role=web groupAWSName roleAWSName rolePath scalingAWSName -> poolName=app role=app serverGroup=hosts; prune",
 	"named things are renamed with no status":                       "pool=group role=web groupAWSName roleAWSName scalingAWSName -> poolName=app role=app serverGroup=hosts; prune twist=lost-status",

@@ -90,7 +90,9 @@ func (b *build) lacksServers(p probe) bool {
 
 // inherits reports whether new instances may be open to a probe, as they share a rule or a route with lingering ones.
 func (e *edit) inherits(p probe) bool {
-	isServer := func(x end) bool { return x.place == members || x.place == machine && x != insider }
+	isServer := func(x end) bool {
+		return x.place == members || x.place == serving || x.place == machine && x != insider
+	}
 	alike := func(a, b end) bool { return a == b || isServer(a) && isServer(b) }
 	for _, old := range e.from {
 		if isServer(p.to) && old.namesMachine() && p.port.number == old.frontPort() {
