@@ -168,7 +168,10 @@ func (k *endpointKind) ensure(df *differ) {
 	}
 	for _, old := range owned(df.observed.Endpoints) {
 		old.stateName(df.Draft)
-		if old.State == stateAvailable && !df.Kept(old.ID) && !df.spares(old.ObservedResource) {
+		if old.State != stateAvailable || df.Kept(old.ID) || df.spares(old.ObservedResource) {
+			continue
+		}
+		if df.spareEndpoint(old); !df.Kept(old.ID) {
 			df.retireEndpoint(old)
 		}
 	}

@@ -56,9 +56,10 @@ func (df *differ) openEndpointLast(desired desiredEndpoint, name string) {
 	if len(df.droppedWaysOut) > 0 || !slices.ContainsFunc(keys, df.Plans) {
 		return
 	}
-	closed := append(df.confine("endpoints", handover.WayToEndpoint(df.lackingEndpoint(desired))).Until, handover.Closed{}, handover.Narrowed{})
+	confined := df.confine("endpoints", handover.WayToEndpoint(df.lackingEndpoint(desired)))
 	for _, key := range keys {
-		df.Prefer(key, closed...)
+		df.Prefer(key, handover.Closed{}, handover.Narrowed{})
+		df.Prefer(key, confined.Until...)
 	}
 }
 

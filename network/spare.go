@@ -42,16 +42,7 @@ func (df *differ) spareWayOut(t *desiredTable, table ObservedRouteTable) {
 	if _, wanted := t.routes[anywhereIPv4]; wanted || idPrefix(route.Target) != "nat" || route.Blackhole || !t.owns(route) {
 		return
 	}
-	server := ""
-	for _, s := range t.subnets {
-		leadsHere := func(ref scope.Ref) bool {
-			return df.places(Tier(ref.Name), s) || ref.Name == s.name || ref.ID == s.ref.ID
-		}
-		if slices.ContainsFunc(df.tenants.Listed, leadsHere) {
-			return
-		}
-		server = cmp.Or(server, df.tenants.Unlisted[s.ref.ID])
-	}
+	server := df.leftAloneIn(t.subnets...)
 	if server == "" || df.Dropped(route.Target) {
 		return
 	}
@@ -61,6 +52,37 @@ func (df *differ) spareWayOut(t *desiredTable, table ObservedRouteTable) {
 	df.Drift(kind.Route, routeName(t.name, anywhereIPv4), table.ID, "%s", why)
 	if gateway, _ := withID(df.observed.NATGateways, route.Target); gateway.owned() && !df.Kept(gateway.ID) {
 		natGateways.Spare(df.Planner, gateway, why)
+	}
+}
+
+// leftAloneIn describes a server that awaits a prune in some subnets. It is empty if one of the spec's may be there too.
+func (df *differ) leftAloneIn(subnets ...*desiredSubnet) (server string) {
+	for _, s := range subnets {
+		leadsHere := func(ref scope.Ref) bool {
+			return df.places(Tier(ref.Name), s) || ref.Name == s.name || ref.ID == s.ref.ID
+		}
+		if slices.ContainsFunc(df.tenants.Listed, leadsHere) {
+			return ""
+		}
+		server = cmp.Or(server, df.tenants.Unlisted[s.ref.ID])
+	}
+	return server
+}
+
+// spareEndpoint does for a dropped endpoint what spareWayOut does for a route, unless another is to serve in its place.
+func (df *differ) spareEndpoint(old ObservedEndpoint) {
+	isSuccessor := func(e Endpoint) bool { return slices.Contains(e.serviceNames(df.Region), old.Service) }
+	if slices.ContainsFunc(df.spec.Endpoints, isSuccessor) {
+		return
+	}
+	for _, s := range df.where((*desiredSubnet).owned) {
+		have, _ := withID(df.observed.Subnets, s.ref.ID)
+		table := tableOf(df.observed, have)
+		_, hasWayOut := table.routeTo(anywhereIPv4)
+		if server := df.leftAloneIn(s); server != "" && !hasWayOut && (len(old.SubnetIDs) > 0 || slices.Contains(old.RouteTableIDs, table.ID)) {
+			endpoints.Spare(df.Planner, old, "is not in the spec, but stays while "+server+" needs it")
+			return
+		}
 	}
 }
 

@@ -167,7 +167,10 @@ func (m *Map) exposureOfServers(r Rule) (until []engine.Condition) {
 		return o.Public && slices.Contains(o.Has, r.Group) && m.losesAName(o.ID)
 	})
 	needsRule := func(o Occupant) bool {
-		return o.WantsPublic || o.Kind == kind.LoadBalancer || m.IsNamed(o.Reference) && !passesName
+		getsName := func(name Name) bool {
+			return name.Target.Kind == o.Kind && name.Target.Name == o.Name && len(name.Left) > 0
+		}
+		return o.WantsPublic || o.Kind == kind.LoadBalancer || slices.ContainsFunc(m.names, getsName) && !passesName
 	}
 	if m.isWantedBy(r.Group, needsRule) {
 		return nil

@@ -268,6 +268,8 @@ var examples = map[string]string{
 	"public members get a load balancer as they lose their addresses":              "front=none pool=group tier=public -> front=network noPublicIP; prune",
 	"a classic balancer is renamed while a route cannot be deleted":                "front=classic nat=listed -> frontName=edge nat=none; prune twist=refusal seed=181855",
 	"a dropped load balancer's group is found with no status":                      "front=network targets=named -> front=classic; twist=lost-status seed=181894",
+	"an old machine awaits a prune in a subnet that loses its endpoint":            "endpoint=gateway -> tier=public endpoint=none",
+	"an old group awaits a prune in subnets that lose their endpoint":              "pool=group endpoint=interface -> poolName=app tier=public endpoint=none",
 
 	"named things are renamed":                                      "pool=group role=web groupAWSName roleAWSName rolePath scalingAWSName -> poolName=app role=app serverGroup=hosts; prune",
 	"named things are renamed with no status":                       "pool=group role=web groupAWSName roleAWSName scalingAWSName -> poolName=app role=app serverGroup=hosts; prune twist=lost-status",
@@ -290,6 +292,7 @@ var examples = map[string]string{
 
 // refusedExamples are edits that must be refused for a listed reason.
 var refusedExamples = map[string]string{
+	"a public machine that awaits a prune has lost its name":                      "name=alias front=none tier=public -> tier=private ssh=anywhere",
 	"a machine that cannot move loses its Elastic IP and gets a name":             "name=alias tier=public elasticIP=users keepUID -> name=machine tier=private; prune",
 	"a public machine that awaits a prune would get a wider rule":                 "tier=public egress=closed -> tier=private egress=https",
 	"a public load balancer that awaits a prune would admit all":                  "name=alias source=office -> scheme=internal source=anywhere",
