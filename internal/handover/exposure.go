@@ -16,7 +16,12 @@ func (m *Map) Exposure(r Rule) []engine.Condition {
 	if m.Allows(r) {
 		return nil
 	}
-	return slices.Concat(m.exposureOfServers(r), m.exposureOfFronts(r), m.exposureOfNames(r), m.exposureOfEndpoints(r), m.exposureToWaysOut(r), m.exposureByWaysOut(r))
+	return slices.Concat(m.exposureOfServers(r), m.exposureOfNames(r), m.exposureOfEndpoints(r), m.exposureOfPublicPart(r))
+}
+
+// exposureOfPublicPart is for a rule whose private ranges would open nothing.
+func (m *Map) exposureOfPublicPart(r Rule) []engine.Condition {
+	return slices.Concat(m.exposureOfFronts(r), m.exposureToWaysOut(r), m.exposureByWaysOut(r))
 }
 
 // DropsWayOut states the step that deletes a route to the NAT gateway with an address, once no name needs that.
@@ -59,16 +64,12 @@ func (m *Map) exposureByWaysOut(r Rule) []engine.Condition {
 // isNamedFromOutside reports whether a record is to give the public address of something in a group.
 func (m *Map) isNamedFromOutside(group string) bool {
 	return slices.ContainsFunc(m.names, func(name Name) bool {
-		return !m.leadsInside(name) && slices.ContainsFunc(m.occupants, func(o Occupant) bool {
-			return o.Kind == name.Target.Kind && o.Name == name.Target.Name && slices.Contains(o.Wants, group)
-		})
+		return !m.leadsInside(name) && m.isWantedBy(group, func(o Occupant) bool { return name.isFor(o.Reference) })
 	})
 }
 
 // AdmitsInsideFirst reports a rule that waits for a route or a load balancer to go, and whose private ranges the name that moves inside needs at once.
-func (m *Map) AdmitsInsideFirst(r Rule) bool {
-	return len(slices.Concat(m.exposureToWaysOut(r), m.exposureByWaysOut(r), m.exposureOfFronts(r))) > 0
-}
+func (m *Map) AdmitsInsideFirst(r Rule) bool { return len(m.exposureOfPublicPart(r)) > 0 }
 
 // DropsEndpoint states the step that deletes an interface endpoint.
 func (m *Map) DropsEndpoint(deletion plan.Key) {
@@ -167,9 +168,7 @@ func (m *Map) exposureOfServers(r Rule) (until []engine.Condition) {
 		return o.Public && slices.Contains(o.Has, r.Group) && m.losesAName(o.ID)
 	})
 	needsRule := func(o Occupant) bool {
-		getsName := func(name Name) bool {
-			return name.Target.Kind == o.Kind && name.Target.Name == o.Name && len(name.Left) > 0
-		}
+		getsName := func(name Name) bool { return name.isFor(o.Reference) && len(name.Left) > 0 }
 		return o.WantsPublic || o.Kind == kind.LoadBalancer || slices.ContainsFunc(m.names, getsName) && !passesName
 	}
 	if m.isWantedBy(r.Group, needsRule) {

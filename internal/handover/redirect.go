@@ -21,18 +21,13 @@ func (m *Map) SendsFrom(change plan.Key, flows []Flow) {
 }
 
 func (m *Map) orderRedirections() {
-	admits := func(groups []string, flow Flow) bool {
-		return slices.ContainsFunc(slices.Concat(m.rules, m.wantedRules), func(r Rule) bool {
-			return !r.Egress && slices.Contains(groups, r.Group) && r.carries(flow)
-		})
-	}
 	for _, r := range m.redirections {
 		var need Need
 		for _, o := range m.changing() {
-			isClosed := func(flow Flow) bool { return admits(o.Lacks, flow) && !admits(sorted.Without(o.Has, o.Lacks), flow) }
+			isClosed := func(flow Flow) bool { return m.letIn(o.Lacks, flow) && !m.letIn(sorted.Without(o.Has, o.Lacks), flow) }
 			// A successor that fails the old health check could never relieve it.
 			isStranded := o.Fate != Listed && slices.ContainsFunc(m.flows, func(old neededFlow) bool {
-				return old.until == r.change && !admits(o.Wants, old.Flow)
+				return old.until == r.change && !m.letIn(o.Wants, old.Flow)
 			})
 			if o.Kind == kind.LoadBalancer || !slices.ContainsFunc(r.flows, isClosed) || isStranded {
 				continue

@@ -91,6 +91,14 @@ func (m *Map) AddGroup(group string, letsAllOut bool) { m.letsAllOut[group] = le
 // Allows reports whether a rule opens nothing, as its group has a wider one now.
 func (m *Map) Allows(r Rule) bool { return allows(m.rulesOf[r.Group], r) }
 
+// letIn reports whether one of some groups has a rule that admits a flow, or is to have one.
+func (m *Map) letIn(groups []string, flow Flow) bool {
+	admits := func(r Rule) bool { return !r.Egress && r.carries(flow) }
+	return slices.ContainsFunc(groups, func(group string) bool {
+		return slices.ContainsFunc(m.rulesOf[group], admits) || slices.ContainsFunc(m.wantedRulesOf[group], admits)
+	})
+}
+
 // LacksRules states that some wanted rules are not known yet, as when reads do not show a new group.
 func (m *Map) LacksRules() { m.lacksRules = true }
 
@@ -130,7 +138,8 @@ type Occupant struct {
 
 // AddOccupant states an occupant.
 func (m *Map) AddOccupant(o Occupant) {
-	m.occupants, m.occupantAt[identityOf(o.Reference)] = append(m.occupants, o), len(m.occupants)
+	m.occupantAt[identityOf(o.Reference)] = len(m.occupants)
+	m.occupants = append(m.occupants, o)
 	for _, group := range slices.Concat(o.Has, o.Wants) {
 		m.usedGroups[group] = true
 	}

@@ -12,13 +12,9 @@ import (
 // admits reports whether a server's security groups may let in all that a pool is to send.
 func (m *Map) admits(s *Server, p *Pool) bool {
 	groups := m.occupantOf(s).Has
-	return len(groups) == 0 || !slices.ContainsFunc(p.WantedFlows, func(flow Flow) bool {
-		lets := func(r Rule) bool { return !r.Egress && r.carries(flow) }
-		return !slices.ContainsFunc(groups, func(group string) bool {
-			isUnread := len(m.rulesOf[group]) == 0 && !m.knowsRulesOf([]string{group})
-			return isUnread || slices.ContainsFunc(m.rulesOf[group], lets) || slices.ContainsFunc(m.wantedRulesOf[group], lets)
-		})
-	})
+	isUnread := func(group string) bool { return len(m.rulesOf[group]) == 0 && !m.knowsRulesOf([]string{group}) }
+	isShutOut := func(flow Flow) bool { return !m.letIn(groups, flow) }
+	return len(groups) == 0 || slices.ContainsFunc(groups, isUnread) || !slices.ContainsFunc(p.WantedFlows, isShutOut)
 }
 
 // refuseToStrand is for a move that could never end, as all the targets await a prune in groups that do not admit the new pool.

@@ -88,6 +88,10 @@ type Name struct {
 	Left []string
 }
 
+func (n Name) isFor(ref plan.Reference) bool {
+	return n.Target.Kind == ref.Kind && n.Target.Name == ref.Name
+}
+
 // AddName states a record.
 func (m *Map) AddName(name Name) { m.names = append(m.names, name) }
 
@@ -159,5 +163,5 @@ func (m *Map) BeforeMove(name Name) []engine.Condition {
 
 // IsNamed reports whether a record is to lead to a machine or a load balancer.
 func (m *Map) IsNamed(ref plan.Reference) bool {
-	return slices.ContainsFunc(m.names, func(name Name) bool { return name.Target.Kind == ref.Kind && name.Target.Name == ref.Name })
+	return slices.ContainsFunc(m.names, func(name Name) bool { return name.isFor(ref) })
 }
